@@ -1,0 +1,129 @@
+"""What `import archspec` offers. Keras is imported only by the methods that need it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from archspec.diagnostics import ArchspecError, Diagnostic
+from archspec.graph.ir import Graph
+from archspec.language.compiler import Compiled, compile_spec
+
+if TYPE_CHECKING:
+    from archspec.training.run import Run
+
+PathLike = str | os.PathLike[str]
+
+
+def load(spec: PathLike, set: Mapping[str, Any] | None = None) -> Network:
+    """Check a spec, given by path or by a shipped spec's name. Raises `SpecError`.
+
+    `set` maps paths to values, as `--set` does.
+    """
+    assignments = [
+        f"{path}={json.dumps(value, ensure_ascii=False, default=_as_plain)}"
+        for path, value in (set or {}).items()
+    ]
+    return Network(compile_spec(os.fspath(spec), assignments))
+
+
+def _as_plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def open_run(path: PathLike) -> Run:
+    """A folder that training wrote."""
+    from archspec.training.run import Run
+
+    return Run(path)
+
+
+class Network:
+    """A checked network."""
+
+    def __init__(self, compiled: Compiled) -> None:
+        self.compiled = compiled
+
+    def __repr__(self) -> str:
+        return f"<Network {self.name}: {self.graph.cost.params:,} parameters>"
+
+    @property
+    def name(self) -> str:
+        return self.compiled.name
+
+    @property
+    def file_stem(self) -> str:
+        """The name, made safe as the name of a file."""
+        return re.sub(r"[^\w.-]+", "_", self.name).strip(".")[:100] or "network"
+
+    @property
+    def graph(self) -> Graph:
+        return self.compiled.graph
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return self.compiled.warnings
+
+    def to_dict(self, batch_size: int | None = None) -> dict[str, Any]:
+        """Shapes and costs, as `archspec summary --json` prints them."""
+        from archspec.views.summary import summary_data
+
+        return summary_data(self.compiled, batch_size)
+
+    def to_keras(self) -> Any:
+        """The Keras functional model, with fresh weights."""
+        from archspec import runtime
+        from archspec.graph.analysis import memory
+
+        subject = f"building {self.graph.cost.params:,} parameters"
+        # Initializers and saving each hold a second copy for a while.
+        runtime.require_memory(
+            2 * memory(self.graph, 1).weights, subject, "'archspec summary' shows where they are"
+        )
+        runtime.start_keras()
+        from archspec.keras_bridge.builder import build_model
+
+        return build_model(self.graph, self.name)
+
+    def train(
+        self,
+        data: PathLike | None = None,
+        *,
+        out: PathLike | None = None,
+        epochs: int | None = None,
+        seed: int | None = None,
+        precision: str | None = None,
+        weights: PathLike | None = None,
+        resume: bool = False,
+        force: bool = False,
+        tensorboard: bool = False,
+        quiet: bool = False,
+    ) -> Run:
+        """Train as `archspec train` does, by default into `runs/NAME`."""
+        from archspec.runtime import PRECISIONS
+        from archspec.training.trainer import Options, train
+
+        if precision not in (None, *PRECISIONS):
+            raise ArchspecError(
+                f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}"
+            )
+        if epochs is not None and epochs < 1:
+            raise ArchspecError(f"epochs must be at least 1, not {epochs}")
+        options = Options(
+            out=Path("runs", self.file_stem) if out is None else Path(out),
+            data=None if data is None else os.fspath(data),
+            epochs=epochs,
+            seed=seed,
+            precision=precision,
+            weights=None if weights is None else Path(weights),
+            resume=resume,
+            force=force,
+            tensorboard=tensorboard,
+            quiet=quiet,
+        )
+        train(self.compiled, options)
+        return open_run(options.out)

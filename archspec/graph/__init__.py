@@ -1,0 +1,1 @@
+"""The intermediate representation: ops, nodes with shapes and costs, and the block tree."""
