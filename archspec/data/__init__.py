@@ -1,0 +1,1 @@
+"""From a data source to labelled samples. Nothing here imports Keras."""

@@ -1,0 +1,117 @@
+"""Chooses the fastest way to run each layer in training, for the backend and device at hand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+
+from archspec.graph.ir import Graph, Node
+from archspec.runtime import Device
+
+# On TensorFlow's processor kernels, these cost the same in either precision.
+_INDIFFERENT = (
+    "relu",
+    "max_pool",
+    "concat",
+    "add",
+    "pad",
+    "crop",
+    "flatten",
+    "reshape",
+    "identity",
+)
+_NARROWEST_REDUCED = 8
+_MOST_SPLIT_GROUPS = 64
+
+
+class Kernels:
+    """Makes each node's layer, and remembers in `chosen` where that is not the stock one."""
+
+    def __init__(self, graph: Graph, device: Device, precision: str) -> None:
+        self.precision = precision
+        self.chosen: set[str] = set()
+        self._on_tensorflow_cpu = device.backend == "tensorflow" and not device.is_gpu
+        exact = _exact_nodes(graph)
+        self._reduced: set[int] = set()
+        for node in graph.nodes if precision != "float32" else ():
+            if node.index not in exact and (
+                not self._on_tensorflow_cpu or self._gains_on_cpu(node)
+            ):
+                self._reduced.add(node.index)
+
+    def _gains_on_cpu(self, node: Node) -> bool:
+        """Only products gain. Elementwise ops and depthwise gradients take up to twice as long."""
+        from archspec.training.tensorflow_kernels import VECTOR_CHANNELS
+
+        if node.op in ("conv", "conv_transpose", "dense"):
+            return node.shape[-1] >= _NARROWEST_REDUCED and node.activation in (None, "relu")
+        follows = any(source in self._reduced for source in node.inputs)
+        if node.op == "batch_norm":
+            return follows and node.shape[-1] % VECTOR_CHANNELS["bfloat16"] == 0
+        return (
+            follows
+            and (node.op in _INDIFFERENT or node.activation == "relu")
+            and not node.cost.params
+        )
+
+    def make(self, node: Node, layer_class: type, options: dict[str, Any]) -> Any:
+        if node.index in self._reduced:
+            options = options | {"dtype": f"mixed_{self.precision}"}
+        if self._on_tensorflow_cpu:
+            from archspec.training.tensorflow_kernels import FastBatchNorm, split_by_group
+
+            if node.op == "batch_norm" and node.args["axis"] == -1:
+                self.chosen.add("fused batch norm")
+                layer_class = FastBatchNorm
+            elif node.op == "conv" and 1 < node.args["groups"] <= _MOST_SPLIT_GROUPS:
+                self.chosen.add("a convolution per group")
+                layer_class = split_by_group(layer_class)
+        return layer_class(**options)
+
+
+def step_function(model: keras.Model, optimizer: Any) -> Callable[[Any, Any, float], Any]:
+    """From inputs, targets and a learning rate to the batch's logs."""
+    if keras.backend.backend() == "tensorflow":
+        from archspec.training.tensorflow_kernels import compiled_step
+
+        return compiled_step(model, optimizer)
+
+    def step(inputs: Any, targets: Any, rate: float) -> Any:
+        optimizer.learning_rate = rate
+        return model.train_on_batch(inputs, targets, return_dict=True)
+
+    return step
+
+
+def _exact_nodes(graph: Graph) -> set[int]:
+    """The input's normalisation, every softmax and `lrn`, and each output's last layers."""
+    exact = {0}
+    for node in graph.nodes[1:]:
+        normalises_input = node.op in ("rescale", "normalize", "batch_norm") and node.inputs[0] == 0
+        continues = node.op in ("rescale", "normalize") and node.inputs[0] in exact
+        if (
+            normalises_input
+            or continues
+            or node.op == "lrn"
+            or node.activation in ("softmax", "log_softmax")
+        ):
+            exact.add(node.index)
+    for output in graph.outputs:
+        node = graph.nodes[output.node]
+        while not node.cost.params and len(node.inputs) == 1:
+            exact.add(node.index)
+            node = graph.nodes[node.inputs[0]]
+        if node.op == "dense":
+            exact.add(node.index)
+    return exact
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    names = ("MemoryError", "ResourceExhaustedError", "OutOfMemoryError")
+    return (
+        isinstance(error, MemoryError)
+        or type(error).__name__ in names
+        or any(words in str(error) for words in ("RESOURCE_EXHAUSTED", "can't allocate memory"))
+    )

@@ -1,0 +1,210 @@
+"""Holds a spec against its data, and settles everything that training needs from both."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from archspec.data.batches import Batches
+from archspec.data.samples import Array, Notify, Samples
+from archspec.data.splits import Dataset
+from archspec.data.statistics import Statistics, measure
+from archspec.diagnostics import ArchspecError, counted, suggest
+from archspec.graph.ir import Graph
+from archspec.graph.ops import show_shape
+from archspec.language.compiler import Compiled
+from archspec.recipe import Recipe
+from archspec.training.heads import Head
+
+# Inputs that span less than this after scaling were scaled before.
+_SMALLEST_SPAN = 0.1
+
+
+@dataclass(frozen=True)
+class Plan:
+    graph: Graph
+    recipe: Recipe
+    heads: list[Head]
+    data: Dataset
+    statistics: Statistics
+    normalize: str  # never auto
+    frozen: frozenset[int]  # nodes
+    batches: Batches
+
+
+def make_plan(
+    network: Compiled, recipe: Recipe, heads: list[Head], data: Dataset, seed: int, notify: Notify
+) -> Plan:
+    graph, train = network.graph, data.train
+    _check_classes(network, train.classes)
+    _check_outputs(graph, recipe, train)
+    for name, part in (("validation", data.validation), ("test", data.test)):
+        if part:
+            require_same_units(part, train.are_pixels, name)
+    statistics = measure(train)
+    normalize = _normalisation(graph, recipe["normalize"], train, statistics)
+    if heads[0].kind == "scores":
+        notify(
+            "the network ends in plain scores: it trains on them, "
+            "and the saved model turns them into probabilities"
+        )
+    if recipe["validation"] and not data.validation:
+        notify("there are too few samples to hold any out, so the last epoch is saved")
+    weights = _class_weights(recipe, train)
+    batches = Batches(
+        train,
+        recipe["batch_size"],
+        seed,
+        recipe["augment"],
+        statistics.mean,
+        recipe["label_smoothing"],
+        weights,
+    )
+    return Plan(graph, recipe, heads, data, statistics, normalize, _frozen(graph, recipe), batches)
+
+
+def require_same_units(samples: Samples, are_pixels: bool, name: str) -> None:
+    if samples.are_pixels != are_pixels:
+        kinds = {True: "raw 0-255 pixels", False: "scaled values"}
+        raise ArchspecError(
+            f"the {name} data holds {kinds[not are_pixels]}, "
+            f"and the training data {kinds[are_pixels]}",
+            "store both in the same way",
+        )
+
+
+def _check_classes(network: Compiled, classes: tuple[str, ...]) -> None:
+    graph, count = network.graph, len(classes)
+    for output in graph.outputs:
+        width = graph.nodes[output.node].shape[-1]
+        if width == count or (width, count) == (1, 2):
+            continue
+        last = next(
+            (
+                node
+                for node in reversed(graph.feeding([output]))
+                if {"units", "filters"} & node.args.keys()
+            ),
+            None,
+        )
+        params = [
+            name for name, value in network.params.items() if value == width and value is not True
+        ]
+        hint = f"end the network in dense: {count}"
+        if "classes" in params or (len(params) == 1 and "class" in params[0]):
+            hint = f"add --set {'classes' if 'classes' in params else params[0]}={count}"
+        elif last and last.shape[-1] == width:
+            size = "units" if "units" in last.args else "filters"
+            hint = (
+                f"add --set {last.name}.{size}={count}"
+                if last.name
+                else f"give {last.path} {count} {size}"
+            )
+            if len(params) == 1 and not last.name:
+                hint += f", as --set {params[0]}={count} may do"
+        shown = ", ".join(classes[:5]) + (", ..." if count > 5 else "")
+        raise ArchspecError(
+            f"the network has {counted(width, 'output')}, "
+            f"and the data has {count} classes ({shown})",
+            hint,
+        )
+
+
+def _check_outputs(graph: Graph, recipe: Recipe, train: Samples) -> None:
+    positions = train.labels.shape[1:]
+    for shape in graph.output_shapes:
+        if shape[:-1] != positions and (positions or prod(shape[:-1]) > 1):
+            labels = f"{show_shape(positions)} labels" if positions else "one label"
+            hint = (
+                "a classifier needs flatten or global_avg_pool before its last layer; "
+                "labels per position come in an .npz"
+            )
+            raise ArchspecError(
+                f"the network has an output of {show_shape(shape)}, "
+                f"and the data has {labels} for each sample",
+                hint,
+            )
+    moves = [key for key in ("flip", "shift", "crop") if recipe["augment"][key] not in (0, "none")]
+    if moves and positions and positions != graph.input_shape[:-1]:
+        raise ArchspecError(
+            f"augment.{moves[0]} must move the labels too, so they must be as large as the input"
+        )
+
+
+def _own_gain(graph: Graph) -> float | None:
+    """By how much the spec's own first layers multiply the input, if they are fixed scalings."""
+    gain, node = None, graph.nodes[0]
+    while scalings := [
+        graph.nodes[i]
+        for i in graph.consumers[node.index]
+        if graph.nodes[i].op in ("rescale", "normalize")
+    ]:
+        if len(scalings) < len(graph.consumers[node.index]):
+            break
+        node = scalings[0]
+        factors = (
+            np.abs(node.args["scale"]) if node.op == "rescale" else 1 / np.array(node.args["std"])
+        )
+        gain = (1 if gain is None else gain) * float(np.mean(factors))
+    return gain
+
+
+def _normalisation(graph: Graph, wanted: str, train: Samples, statistics: Statistics) -> str:
+    gain = _own_gain(graph)
+    if wanted == "auto" and gain is None:
+        return "standardize"
+    if wanted == "auto":
+        # Constants such as std: 0.229 are meant for pixels from 0 to 1.
+        wanted = "scale" if train.are_pixels and gain and gain > 1 else "none"
+    if gain is not None and wanted in ("standardize", "mean_image"):
+        raise ArchspecError(
+            f"the input would be normalised twice: by train.normalize ({wanted}) and by the spec's "
+            "first layer",
+            "add --set train.normalize=none",
+        )
+    total = (1 / 255 if wanted == "scale" else 1) * (1 if gain is None else gain)
+    if total < 0.1 and statistics.span * total < _SMALLEST_SPAN:
+        scalers = ["train.normalize (scale)"] * (wanted == "scale") + [
+            "the spec's first layers"
+        ] * (gain is not None)
+        message = (
+            f"the input would be normalised twice: its values span {statistics.span:.3g}, "
+            f"and {statistics.span * total:.2g} after {' and '.join(scalers)}"
+        )
+        raise ArchspecError(
+            message,
+            "add --set train.normalize=none"
+            if wanted == "scale"
+            else "scale it once, in the data or in the spec",
+        )
+    return wanted
+
+
+def _class_weights(recipe: Recipe, train: Samples) -> Array:
+    given, classes = recipe["class_weights"] or {}, train.classes
+    if given == "balanced":
+        counts = sum(
+            np.bincount(train.labels[i : i + 1024].ravel(), minlength=len(classes))
+            for i in range(0, len(train), 1024)
+        )
+        return np.asarray(train.labels.size / len(classes) / np.maximum(counts, 1))
+    for name in given:
+        if name not in classes:
+            raise ArchspecError(
+                f"train.class_weights names '{name}', which is not a class of the data",
+                suggest(name, classes),
+            )
+    return np.array([given.get(name, 1.0) for name in classes])
+
+
+def _frozen(graph: Graph, recipe: Recipe) -> frozenset[int]:
+    names = recipe["freeze"]
+    parts = [item for item in graph.walk() if item.name in names or item.path in names]
+    frozen = frozenset(node.index for part in parts for node in part.nodes())
+    if not any(node.cost.trainable for node in graph.nodes if node.index not in frozen):
+        raise ArchspecError(
+            "the network has no weights to train", "freeze less" if frozen else None
+        )
+    return frozen

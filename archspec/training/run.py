@@ -1,0 +1,178 @@
+"""A finished or interrupted run, opened for evaluation, prediction and export."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from archspec import runtime
+from archspec.data.pictures import decode, pictures_under, report_unreadable
+from archspec.data.samples import Notify, Samples
+from archspec.data.sources import locate, open_source
+from archspec.data.splits import divide
+from archspec.data.synthetic import SYNTHETIC
+from archspec.diagnostics import ArchspecError
+from archspec.training.plan import require_same_units
+from archspec.training.progress import Progress
+from archspec.training.run_folder import METRICS, MODEL, RunFolder
+from archspec.training.scores import probabilities, score
+
+
+class Run:
+    """A run folder. It needs neither the spec's files nor the training data."""
+
+    def __init__(self, path: str | os.PathLike[str], notify: Notify | None = None) -> None:
+        self.path = Path(path)
+        self.record = RunFolder(self.path).record()
+        self._notify = notify or Progress().notify
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def classes(self) -> list[str]:
+        """In the order of the model's outputs. A single sigmoid stands for the second."""
+        return self.record.classes
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        if not (self.path / METRICS).exists():
+            raise ArchspecError(
+                f"{self.path} has not finished",
+                f"continue it with: archspec train {self.path} --resume",
+            )
+        return dict(json.loads((self.path / METRICS).read_text(encoding="utf-8")))
+
+    @cached_property
+    def model(self) -> Any:
+        """The plain Keras model, with its preprocessing inside."""
+        runtime.start_keras()
+        from archspec.training.transfer import load_model
+
+        return load_model(self.path / MODEL)
+
+    def evaluate(self, data: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+        """Accuracy, loss and per-class figures on the test part of `data`, by default the run's."""
+        source = self.record.data if data is None else locate(os.fspath(data))
+        split, samples = self._unseen_samples(source)
+        require_same_units(samples, self.record.takes_pixels, split)
+        scores = score(
+            self.model, samples.relabelled(self.classes, split), self.record.recipe["batch_size"]
+        )
+        return {
+            "data": source,
+            "split": split,
+            "synthetic": self.record.synthetic or source == SYNTHETIC,
+            "samples": len(samples),
+            "accuracy": scores.accuracy,
+            "loss": scores.loss,
+            "per_class": scores.per_class(),
+            "confusion": scores.confusion.tolist(),
+        }
+
+    def _unseen_samples(self, source: str) -> tuple[str, Samples]:
+        record, splits = self.record, open_source(source, self.record.layout, self._notify)
+        for split, name in (("test", "test"), ("val", "validation")):
+            if split in splits:
+                return name, splits[split]()
+        if "train" not in splits:
+            raise ArchspecError(f"{source} has no labelled samples")
+        samples = splits["train"]()
+        if list(samples.classes) == self.classes:
+            data = divide(
+                {"train": lambda: samples},
+                subset=record.recipe["subset"],
+                held_out=record.recipe["validation"],
+                seed=record.seed,
+            )
+            if data.digest() == record.data_digest:  # it is the training data, wherever it lies now
+                return ("validation", data.validation) if data.validation else ("training", samples)
+        if source == record.data:
+            raise ArchspecError(
+                f"{source} has changed since training, "
+                "so the held-out samples cannot be told from the others",
+                "give --data that the run has not seen",
+            )
+        return "given", samples
+
+    def predict(
+        self, paths: Iterable[str | os.PathLike[str]], top: int = 1
+    ) -> list[dict[str, Any]]:
+        """For each picture in these files and folders: `file`, `label` and `probability`.
+
+        A file that cannot be read has None for both, and an `error`.
+        """
+        shape, output, resize = self.record.layout
+        if not self.record.takes_pixels or np.prod(output[:-1]) > 1:
+            reason = (
+                "labels every position"
+                if self.record.takes_pixels
+                else "was not trained on raw pixels"
+            )
+            raise ArchspecError(
+                f"predict gives pictures one label each, and {self.path} {reason}",
+                f"load {MODEL} in Keras, or export it",
+            )
+        pictures = _pictures(paths)
+        unreadable: dict[str, str] = {}
+        chances = (
+            row
+            for chunk in decode(pictures, shape, resize, unreadable)
+            if len(chunk)
+            for row in probabilities(self.model, chunk).reshape(len(chunk), -1)
+        )
+        rankings = iter(
+            [
+                [(self.classes[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:top]]
+                for row in chances
+            ]
+        )
+        report_unreadable(unreadable, self._notify)
+        results = []
+        for file in pictures:
+            if file in unreadable:
+                result: dict[str, Any] = {
+                    "file": file,
+                    "label": None,
+                    "probability": None,
+                    "error": unreadable[file],
+                }
+            else:
+                ranking = [
+                    {"label": label, "probability": chance} for label, chance in next(rankings)
+                ]
+                result = {"file": file, **ranking[0]} | ({"top": ranking} if top > 1 else {})
+            results.append(result | ({"synthetic": True} if self.record.synthetic else {}))
+        return results
+
+    def export(self, format: str, path: str | os.PathLike[str], *, force: bool = False) -> float:
+        """Write `onnx`, `litert` or `savedmodel`. Returns the largest difference in its outputs."""
+        from archspec.training.export import Description, export
+
+        record = self.record
+        description = Description(
+            record.name,
+            record.classes,
+            record.takes_pixels,
+            record.recipe["resize"],
+            record.synthetic,
+        )
+        return export(lambda: self.model, description, format, Path(path), force=force)
+
+
+def _pictures(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    found = []
+    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        if not os.path.exists(path):
+            raise ArchspecError(f"there is no file or folder '{path}'")
+        inside = list(pictures_under(path)) if os.path.isdir(path) else [path]
+        if not inside:
+            raise ArchspecError(f"{path} has no pictures")
+        found += inside
+    return found

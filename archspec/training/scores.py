@@ -1,0 +1,80 @@
+"""Scores a model on labelled samples."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from archspec.data.batches import prefetched
+from archspec.data.samples import Array, Samples
+
+_MISTAKES_KEPT = 24
+
+
+class Mistake(NamedTuple):
+    confidence: float  # with a label per position, the share of positions that are wrong
+    position: int
+    predicted: Array
+
+
+@dataclass(frozen=True)
+class Scores:
+    classes: tuple[str, ...]
+    loss: float
+    confusion: Array  # rows are true classes, columns predicted ones
+    mistakes: list[Mistake]
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.trace(self.confusion) / self.confusion.sum())
+
+    def per_class(self) -> dict[str, dict[str, float]]:
+        """A figure that would divide by zero is 0."""
+        right, support, predicted = (
+            self.confusion.diagonal(),
+            self.confusion.sum(1),
+            self.confusion.sum(0),
+        )
+        figures = {
+            "precision": right / np.maximum(predicted, 1),
+            "recall": right / np.maximum(support, 1),
+            "f1": 2 * right / np.maximum(support + predicted, 1),
+            "support": support,
+        }
+        return {
+            name: {key: values[i].item() for key, values in figures.items()}
+            for i, name in enumerate(self.classes)
+        }
+
+
+def probabilities(model: Any, inputs: Array) -> Array:
+    """One for each class, also where the model has one sigmoid for two."""
+    predicted = np.asarray(model.predict_on_batch(inputs.astype(np.float32)))
+    return np.concatenate([1 - predicted, predicted], -1) if predicted.shape[-1] == 1 else predicted
+
+
+def score(model: Any, samples: Samples, batch_size: int) -> Scores:
+    count = len(samples.classes)
+    confusion = np.zeros((count, count), np.int64)
+    loss = 0.0
+    mistakes: list[Mistake] = []
+    starts = range(0, len(samples), batch_size)
+    batches = prefetched(lambda start: samples.inputs(slice(start, start + batch_size)), starts)
+    for start, inputs in zip(starts, batches, strict=True):
+        labels = samples.labels[start : start + batch_size]
+        chances = probabilities(model, inputs).reshape(*labels.shape, count)
+        predicted = chances.argmax(-1)
+        np.add.at(confusion, (labels, predicted), 1)
+        loss -= np.log(
+            np.take_along_axis(chances, labels[..., None], -1).clip(1e-7), dtype=np.float64
+        ).sum()
+        wrong = (predicted != labels).reshape(len(labels), -1).mean(1)
+        confidence = wrong * chances.max(-1) if labels.ndim == 1 else wrong
+        mistakes += [
+            Mistake(float(confidence[i]), start + int(i), predicted[i].copy())
+            for i in np.flatnonzero(wrong)
+        ]
+        mistakes = sorted(mistakes, key=lambda mistake: -mistake.confidence)[:_MISTAKES_KEPT]
+    return Scores(samples.classes, float(loss / confusion.sum()), confusion, mistakes)

@@ -1,0 +1,314 @@
+"""One training, from a compiled spec and a data source to a finished run folder."""
+
+from __future__ import annotations
+
+import json
+import platform
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from archspec import files, runtime
+from archspec.data.samples import Layout
+from archspec.data.sources import locate, open_source
+from archspec.data.splits import divide
+from archspec.data.synthetic import SYNTHETIC
+from archspec.diagnostics import ArchspecError, counted
+from archspec.graph.analysis import memory
+from archspec.graph.ir import Graph
+from archspec.language.compiler import Compiled, compile_spec
+from archspec.language.resolved import resolved_files
+from archspec.training.heads import read_head
+from archspec.training.plan import Plan, make_plan
+from archspec.training.progress import Progress
+from archspec.training.run_folder import METRICS, REPORT, SPEC, TENSORBOARD, Record, RunFolder
+
+_LESS_MEMORY = "lower train.batch_size with --set, or use a smaller input or network"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What is None comes from the run that is resumed, else from the recipe or the machine."""
+
+    out: Path
+    data: str | None = None
+    epochs: int | None = None
+    seed: int | None = None
+    precision: str | None = None
+    weights: Path | None = None
+    resume: bool = False
+    force: bool = False
+    tensorboard: bool = False
+    quiet: bool = False
+
+
+def train(network: Compiled, options: Options) -> None:
+    folder = RunFolder(options.out)
+    if options.resume and options.force:
+        raise ArchspecError("--resume continues a run and --force replaces it: give one of them")
+    if (
+        options.weights
+        and options.force
+        and options.weights.resolve().is_relative_to(folder.path.resolve())
+    ):
+        raise ArchspecError(
+            f"--force would replace {options.weights}, which this run starts from",
+            "choose another --out",
+        )
+    with folder.locked():
+        earlier = folder.record() if options.resume and folder.exists else None
+        if not earlier and not options.force:
+            _require_empty(folder, network, options.resume)
+        options = _resumed(options, earlier, network, folder) if earlier else options
+        if options.data is None:
+            raise ArchspecError(
+                "training needs --data",
+                "give a folder, a .csv, an .npz or a name such as cifar10; "
+                "'synthetic' is for trying it out",
+            )
+        options = replace(options, data=locate(options.data), seed=options.seed or 0)
+        progress = Progress(
+            synthetic=options.data == SYNTHETIC,
+            quiet=options.quiet,
+            tensorboard=folder.path / TENSORBOARD if options.tensorboard else None,
+        )
+        plan = _plan(network, options, progress)
+        if earlier and earlier.data_digest != plan.data.digest():
+            raise ArchspecError(
+                f"the data has changed since {folder.path} began",
+                f"restore it, or start a new run with --weights {folder.path}",
+            )
+        device = runtime.start_keras()
+        from archspec.training.kernels import is_out_of_memory
+
+        try:
+            _run(network, plan, options, device, progress, is_resumed=earlier is not None)
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise ArchspecError(
+                    f"training ran out of memory at batch size {plan.recipe['batch_size']}",
+                    _LESS_MEMORY,
+                ) from None
+            raise
+
+
+def _require_empty(folder: RunFolder, network: Compiled, resume: bool) -> None:
+    if folder.exists:
+        raise ArchspecError(
+            f"{folder.path} already holds a run",
+            "choose another --out, continue it with --resume, or replace it with --force",
+        )
+    # A run that was killed as it began has left only its spec.
+    own = resolved_files(network.spec, SPEC) if resume else {}
+    if any(
+        path.name not in own or path.read_bytes() != own[path.name].encode()
+        for path in folder.contents()
+    ):
+        raise ArchspecError(
+            f"{folder.path} is not empty", "choose another --out, or write into it with --force"
+        )
+
+
+def _as_stored(value: object) -> Any:
+    return json.loads(json.dumps(value))
+
+
+def _structure(graph: Graph) -> object:
+    return [(node.path, node.op, node.args, node.inputs) for node in graph.nodes], graph.outputs
+
+
+def _resumed(options: Options, earlier: Record, network: Compiled, folder: RunFolder) -> Options:
+    """The earlier run's options. Only the number of epochs may differ, and only upward."""
+    stored = compile_spec(str(folder.path / SPEC))
+    changed = [
+        f"train.{key}"
+        for key, value in network.recipe.items()
+        if key != "epochs" and value != stored.recipe[key]
+    ]
+    changed += ["the network"] * (_structure(network.graph) != _structure(stored.graph))
+    changed += [
+        f"--{key}"
+        for key in ("seed", "precision")
+        if getattr(options, key) not in (None, getattr(earlier, key))
+    ]
+    if changed:
+        raise ArchspecError(
+            f"{changed[0]} differs from that of {folder.path}",
+            f"continue it as it was with: archspec train {folder.path} --resume",
+        )
+    has_new_length = network.recipe["epochs"] != stored.recipe["epochs"]
+    epochs = options.epochs or (network.recipe if has_new_length else earlier.recipe)["epochs"]
+    if epochs < earlier.recipe["epochs"]:
+        raise ArchspecError(
+            f"{folder.path} is a run of {earlier.recipe['epochs']} epochs, and cannot be shortened",
+            "leave --epochs out",
+        )
+    weights = Path(earlier.weights) if earlier.weights else None
+    return replace(
+        options,
+        data=options.data or earlier.data,
+        epochs=epochs,
+        seed=earlier.seed,
+        precision=earlier.precision,
+        weights=weights,
+    )
+
+
+def _plan(network: Compiled, options: Options, progress: Progress) -> Plan:
+    assert options.data and options.seed is not None
+    graph = network.graph
+    recipe = {**network.recipe, "epochs": options.epochs or network.recipe["epochs"]}
+    heads = [read_head(graph, output.node) for output in graph.outputs]
+    # The trained, the plain and the best weights, and their gradients.
+    runtime.require_memory(
+        4 * memory(graph, 1).weights,
+        f"training {graph.cost.params:,} parameters",
+        "use a smaller network",
+    )
+    splits = open_source(
+        options.data,
+        Layout(graph.input_shape, graph.output_shapes[0], recipe["resize"]),
+        progress.notify,
+    )
+    data = divide(splits, subset=recipe["subset"], held_out=recipe["validation"], seed=options.seed)
+    plan = make_plan(network, recipe, heads, data, options.seed, progress.notify)
+    sizes = ", ".join(
+        f"{len(part):,} {name}"
+        for name, part in zip(("training", "validation", "test"), data, strict=True)
+        if part
+    )
+    origin = (
+        "synthetic (generated; its scores say nothing about real data)"
+        if options.data == SYNTHETIC
+        else options.data
+    )
+    progress.notify(
+        f"data: {origin}: {counted(len(data.train.classes), 'class', 'classes')}; {sizes}"
+    )
+    return plan
+
+
+def _run(
+    network: Compiled,
+    plan: Plan,
+    options: Options,
+    device: runtime.Device,
+    progress: Progress,
+    *,
+    is_resumed: bool,
+) -> None:
+    import keras
+
+    from archspec.training.loop import Loop
+    from archspec.training.models import FastModel, plain_model
+    from archspec.training.stepper import Stepper
+    from archspec.training.transfer import start_from
+
+    folder, precision = RunFolder(options.out), options.precision or device.precision
+    if warning := runtime.unused_gpu(device):
+        progress.notify(f"warning: {warning}")
+    progress.notify(f"device: {device}, {device.backend}; precision: {precision}")
+    if not device.is_gpu:
+        batch_size = min(plan.recipe["batch_size"], len(plan.data.train))
+        # At best, half of the activations are kept, at half the size.
+        runtime.require_memory(
+            memory(plan.graph, batch_size).activations // 4,
+            f"a batch of {batch_size}",
+            _LESS_MEMORY,
+        )
+    keras.utils.set_random_seed(options.seed)
+    fast = FastModel(plan, device, precision)
+    plain = plain_model(
+        plan, f"{network.name}_synthetic" if options.data == SYNTHETIC else network.name
+    )
+    record = _record(network, plan, options, device, precision, fast.kernels)
+    loop = Loop(Stepper(fast, precision), plain, record, folder, progress)
+    if checkpoint := folder.checkpoint() if is_resumed else None:
+        loop.restore(checkpoint)
+        progress.notify(f"resuming after epoch {len(loop.history)}")
+    elif options.weights:
+        start_from(options.weights, fast, progress.notify)
+    if not is_resumed:
+        folder.clear()
+        for name, text in resolved_files(network.spec, SPEC).items():
+            files.write(folder.path / name, text)
+    for name in (METRICS, REPORT):  # they would describe a model that is about to change
+        (folder.path / name).unlink(missing_ok=True)
+    folder.write_record(record)
+    loop.run()
+    _conclude(network, plan, loop, progress)
+
+
+def _record(
+    network: Compiled,
+    plan: Plan,
+    options: Options,
+    device: runtime.Device,
+    precision: str,
+    kernels: list[str],
+) -> Record:
+    import keras
+
+    assert options.data and options.seed is not None
+    packages = {
+        "archspec": version("archspec-keras"),
+        "keras": keras.__version__,
+        device.backend: __import__(device.backend).__version__,
+    }
+    return Record(
+        name=network.name,
+        input=list(plan.graph.input_shape),
+        output=list(plan.graph.output_shapes[0]),
+        classes=list(plan.data.train.classes),
+        recipe=_as_stored(plan.recipe),
+        normalize=plan.normalize,
+        takes_pixels=plan.data.train.are_pixels,
+        seed=options.seed,
+        data=options.data,
+        data_digest=plan.data.digest(),
+        synthetic=options.data == SYNTHETIC,
+        weights=str(options.weights.resolve()) if options.weights else None,
+        device=str(device),
+        precision=precision,
+        kernels=kernels,
+        versions=packages | {"python": platform.python_version()},
+    )
+
+
+def _conclude(network: Compiled, plan: Plan, loop: Any, progress: Progress) -> None:
+    """Score the saved weights, with the one look at the test data, and write the results."""
+    from archspec.training.loop import best_epoch
+    from archspec.training.report import render_report
+    from archspec.training.scores import score
+
+    record, history, data = loop.record, loop.history, plan.data
+    best = best_epoch(history, bool(plan.recipe["validation"]))
+    metrics = {
+        "synthetic": record.synthetic,
+        "data": record.data,
+        "device": record.device,
+        "precision": record.precision,
+        "epochs": len(history),
+        "saved_epoch": best["epoch"],
+        "train_accuracy": best["accuracy"],
+        "train_loss": best["loss"],
+        **{key: best[key] for key in ("val_accuracy", "val_loss") if key in best},
+        "images_per_second": round(
+            len(history) * len(data.train) / sum(row["seconds"] for row in history), 1
+        ),
+    }
+    split, samples = next(
+        (n, s)
+        for n, s in (("test", data.test), ("validation", data.validation), ("training", data.train))
+        if s
+    )
+    progress.notify(f"scoring epoch {best['epoch']} on {len(samples):,} {split} samples")
+    scores = score(loop.plain, samples, plan.recipe["batch_size"])
+    if data.test:
+        metrics |= {"test_accuracy": scores.accuracy, "test_loss": scores.loss}
+    metrics |= {"per_class_split": split, "per_class": scores.per_class()}
+    files.write(
+        loop.folder.path / REPORT, render_report(network, record, history, metrics, scores, samples)
+    )
+    loop.folder.write_json(METRICS, metrics)

@@ -1,0 +1,69 @@
+"""Starts a network from trained weights, matched by their place in the spec."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import keras
+
+from archspec.data.samples import Notify
+from archspec.diagnostics import ArchspecError, counted
+from archspec.lowering import layer_names
+from archspec.training.models import FastModel, Weights, read_weights
+from archspec.training.run_folder import MODEL, RunFolder
+
+
+def load_model(path: Path) -> keras.Model:
+    if not path.is_file():
+        raise ArchspecError(
+            f"there is no model at {path}", "a run has one once its first epoch has ended"
+        )
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (ValueError, TypeError, KeyError, OSError) as error:
+        raise ArchspecError(f"cannot load {path}: {str(error).partition('. ')[0][:200]}") from None
+
+
+def start_from(source: Path, fast: FastModel, notify: Notify) -> None:
+    """`source` is a run or a `.keras` file."""
+    folder = RunFolder(source if source.is_dir() else source.parent)
+    record = (
+        folder.record() if source.is_dir() or (source.name == MODEL and folder.exists) else None
+    )
+    trained = read_weights(load_model(source / MODEL if source.is_dir() else source))
+    graph, classes = fast.plan.graph, list(fast.plan.data.train.classes)
+    names = layer_names(graph)
+    weights = fast.weights()
+    last = next(node for node in reversed(graph.feeding(graph.outputs[:1])) if node.cost.params)
+    fresh = {}
+    for node in (node for node in graph.nodes if node.cost.params):
+        name = names[node.index]
+        if name not in trained:
+            fresh[node] = "not in the source"
+        elif _shapes(trained, name) != _shapes(weights, name):
+            fresh[node] = "other shapes"
+        elif node is last and record and record.classes != classes:
+            fresh[node] = "other classes"
+        else:
+            weights[name] = trained[name]
+    if len(fresh) == len(weights):
+        raise ArchspecError(
+            f"no layer of {source} has the place and shape of one in this spec",
+            "give a run or a model built from this spec, or from one that it extends",
+        )
+    if stuck := [node.path for node in fresh if node.index in fast.plan.frozen]:
+        raise ArchspecError(
+            f"{stuck[0]} is frozen and gets no weights from {source}, so it would stay random",
+            "freeze less",
+        )
+    fast.set_weights(weights)
+    notify(
+        f"took {counted(len(weights) - len(fresh), 'layer')} from {source}, "
+        f"and left {len(fresh)} fresh{':' * bool(fresh)}"
+    )
+    for node, reason in fresh.items():
+        notify(f"  {node.path} ({reason})")
+
+
+def _shapes(weights: Weights, layer: str) -> dict[str, tuple[int, ...]]:
+    return {name: value.shape for name, value in weights[layer].items()}
