@@ -1,0 +1,59 @@
+"""The `archspec` command."""
+
+from __future__ import annotations
+
+import errno
+from typing import Any
+
+import click
+
+from archspec.cli import inspecting, running, writing
+from archspec.diagnostics import ArchspecError
+
+
+class _Commands(click.Group):
+    """Shows problems that the user can mend without a traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ArchspecError as error:
+            problem = error
+        except OSError as error:
+            if error.errno == errno.EPIPE:
+                raise
+            place = error.filename2 or error.filename
+            problem = ArchspecError(
+                f"{place}: {error.strerror}" if place else str(error.strerror or error)
+            )
+        click.echo(problem, err=True)
+        raise SystemExit(1)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    commands=[
+        inspecting.check,
+        inspecting.summary,
+        writing.diagram,
+        inspecting.diff,
+        writing.build,
+        running.train,
+        running.evaluate,
+        running.predict,
+        running.export,
+        inspecting.list_,
+        writing.new,
+        inspecting.schema,
+    ],
+)
+@click.version_option(package_name="archspec-keras", prog_name="archspec")
+def main() -> None:
+    """Check, draw, build and train neural networks that are described in YAML.
+
+    SPEC is a file, or the name of a shipped spec: see 'archspec list'.
+    """

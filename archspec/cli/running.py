@@ -1,0 +1,211 @@
+"""Commands that train, and that use a run."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from archspec.api import open_run
+from archspec.cli.shared import checked, force_option, json_option, print_json, say, set_option
+from archspec.diagnostics import ArchspecError
+
+_DATA_HELP = (
+    "A folder of class folders, a .csv, an .npz, cifar10, cifar100, mnist, "
+    "fashion_mnist or synthetic."
+)
+_SYNTHETIC_NOTE = "note: synthetic data was used, so these results say nothing about real data"
+
+
+@click.command(epilog="Example: archspec train lab_maxpool --data photos --set classes=5")
+@click.argument("spec")
+@set_option
+@click.option("--data", metavar="D", help=_DATA_HELP)
+@click.option(
+    "--out",
+    metavar="RUN",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The run folder; by default runs/NAME.",
+)
+@click.option(
+    "--epochs", type=click.IntRange(1), help="In place of the recipe's. Schedules stretch to fit."
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    help="For weights, the split and the order; by default 0.",
+)
+@click.option(
+    "--precision",
+    type=click.Choice(["float32", "bfloat16", "float16"]),
+    help="By default the fastest that the hardware has.",
+)
+@click.option(
+    "--weights",
+    metavar="RUN|FILE",
+    type=click.Path(exists=True, path_type=Path),
+    help="Start from a run's weights, or a .keras file's.",
+)
+@click.option(
+    "--resume", is_flag=True, help="Continue an interrupted run. SPEC may then be the run folder."
+)
+@click.option("--tensorboard", is_flag=True, help="Also write TensorBoard event files.")
+@force_option("an existing run")
+def train(spec: str, assignments: tuple[str, ...], out: Path | None, **options: Any) -> None:
+    """Train a network, and save the model, its history and a report."""
+    from archspec.runtime import keep_freed_memory
+    from archspec.training.run_folder import MODEL, REPORT, SPEC, RunFolder
+
+    keep_freed_memory()  # not from Python, where the process is the caller's
+    if RunFolder(Path(spec)).exists:
+        out = out or (Path(spec) if options["resume"] else None)
+        spec = str(Path(spec, SPEC))
+    network = checked(spec, assignments)
+    out = out or Path("runs", network.file_stem)
+    advice = f"continue with: archspec train {shlex.quote(str(out))} --resume"
+    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        run = network.train(out=out, **options)
+    except KeyboardInterrupt:
+        say(
+            f"stopped; {advice}" if RunFolder(out).exists else "stopped before training began",
+            err=True,
+        )
+        raise SystemExit(130) from None
+    except OSError as error:
+        if not RunFolder(out).exists:
+            raise
+        raise ArchspecError(
+            f"training stopped: {error}", f"finished epochs are kept; mend that, then {advice}"
+        ) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous_handler)
+    metrics = run.metrics
+    split, key = next(
+        p
+        for p in (
+            ("test", "test_accuracy"),
+            ("validation", "val_accuracy"),
+            ("training", "train_accuracy"),
+        )
+        if p[1] in metrics
+    )
+    say(
+        f"{split} accuracy {metrics[key]:.2%}{' on synthetic data' * metrics['synthetic']} (epoch "
+        f"{metrics['saved_epoch']} of {metrics['epochs']})"
+    )
+    say(f"wrote {out / MODEL} and {out / REPORT}")
+
+
+@click.command(epilog="Example: archspec evaluate runs/lab_maxpool --data new_photos")
+@click.argument("run")
+@click.option(
+    "--data",
+    metavar="D",
+    help="By default the data that the run trained on. Its test part is used.",
+)
+@json_option
+def evaluate(run: str, data: str | None, as_json: bool) -> None:
+    """Score a run's model: accuracy, loss and per-class figures."""
+    from archspec.views.tables import print_table
+
+    result = open_run(run).evaluate(data)
+    if result["synthetic"]:
+        say(_SYNTHETIC_NOTE, err=True)
+    if as_json:
+        print_json(result)
+        return
+    rows = [
+        [
+            name,
+            *(f"{figures[key]:.3f}" for key in ("precision", "recall", "f1")),
+            f"{figures['support']:,}",
+        ]
+        for name, figures in result["per_class"].items()
+    ]
+    print_table(("Class", "Precision", "Recall", "F1", "Support"), rows, right=(1, 2, 3, 4))
+    click.echo()
+    say(
+        f"accuracy {result['accuracy']:.2%}, loss {result['loss']:.4f}, "
+        f"on {result['samples']:,} {result['split']} samples"
+    )
+
+
+@click.command(epilog="Example: archspec predict runs/lab_maxpool cat.jpg more_photos --format csv")
+@click.argument("run")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--top", type=click.IntRange(1), default=1, help="Show this many classes for each picture."
+)
+@click.option("--format", "style", type=click.Choice(["table", "json", "csv"]), default="table")
+@json_option
+def predict(run: str, paths: tuple[str, ...], top: int, style: str, as_json: bool) -> None:
+    """Label picture files, and those in folders."""
+    from archspec.views.tables import csv_table, print_table
+
+    opened = open_run(run)
+    results = [result for result in opened.predict(paths, top) if result["label"] is not None]
+    if not results:
+        raise ArchspecError("none of the files is a readable picture")
+    if opened.record.synthetic:
+        say(_SYNTHETIC_NOTE, err=True)
+    rows = [
+        (r["file"], guess["label"], guess["probability"])
+        for r in results
+        for guess in r.get("top", [r])
+    ]
+    if as_json or style == "json":
+        print_json(results)
+    elif style == "csv":
+        click.echo(
+            csv_table(("file", "label", "probability"), rows).encode(errors="surrogateescape"),
+            nl=False,
+        )
+    else:
+        print_table(
+            ("File", "Label", "Probability"),
+            [(f, label, f"{p:.1%}") for f, label, p in rows],
+            right=(2,),
+            wrap=None,
+        )
+
+
+@click.command(epilog="Example: archspec export runs/lab_maxpool --format onnx -o model.onnx")
+@click.argument("source", metavar="RUN|SPEC")
+@set_option
+@click.option(
+    "--format", "style", type=click.Choice(["onnx", "litert", "savedmodel"]), required=True
+)
+@click.option("-o", "--output", type=click.Path(path_type=Path), required=True)
+@click.option("--untrained", is_flag=True, help="Export a spec, with random weights.")
+@force_option("what is at the output path")
+def export(
+    source: str,
+    assignments: tuple[str, ...],
+    style: str,
+    output: Path,
+    untrained: bool,
+    force: bool,
+) -> None:
+    """Write a run's model for deployment, and check that it gives the same outputs."""
+    from archspec.training.export import Description, export
+
+    if Path(source).is_dir():
+        if assignments or untrained:
+            raise click.UsageError("--set and --untrained are for a spec, and this is a run.")
+        run = open_run(source)
+        difference = run.export(style, output, force=force)
+        if run.record.synthetic:
+            say(_SYNTHETIC_NOTE, err=True)
+    else:
+        network = checked(source, assignments)
+        if not untrained:
+            raise ArchspecError(
+                f"{source} is a spec, which has no trained weights",
+                "give a run folder, or --untrained for random weights",
+            )
+        difference = export(network.to_keras, Description(network.name), style, output, force=force)
+    say(f"wrote {output}; its outputs differ from Keras's by at most {difference:.1e}")

@@ -1,0 +1,58 @@
+"""Options and steps that several commands have."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from archspec.api import Network
+from archspec.diagnostics import printable
+from archspec.language.compiler import compile_spec
+
+
+class _Depth(click.ParamType):  # type: ignore[type-arg]
+    name = "N|all"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        if value != "all" and not str(value).isdecimal():
+            self.fail(f"{value!r} is neither a whole number nor 'all'.", param, ctx)
+        return math.inf if value == "all" else int(value)
+
+
+set_option = click.option(
+    "--set",
+    "assignments",
+    multiple=True,
+    metavar="PATH=VALUE",
+    help="Change the spec, as in classes=100 or top.repeat=3.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
+depth_option = click.option(
+    "--depth", type=_Depth(), default=0, help="Open blocks this many levels deep."
+)
+
+
+def force_option(what: str) -> Any:
+    return click.option("--force", is_flag=True, help=f"Replace {what}.")
+
+
+def checked(spec: str, assignments: Iterable[str]) -> Network:
+    """The network, with its warnings printed."""
+    network = Network(compile_spec(spec, assignments))
+    for warning in network.warnings:
+        click.echo(warning, err=True)
+    return network
+
+
+def say(message: str, *, err: bool = False) -> None:
+    click.echo(printable(message), err=err)
+
+
+def print_json(content: object) -> None:
+    click.echo(json.dumps(content, indent=2))

@@ -1,0 +1,1 @@
+"""Ways to look at a graph: tables, differences, diagrams and reference pages."""

@@ -1,0 +1,101 @@
+"""Lays a figure's panels out, arranges them to fit a page, and renders them."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import pygraphviz
+
+from archspec.diagnostics import ArchspecError
+from archspec.views.diagram.dot import MARK
+from archspec.views.diagram.fonts import ensure_a_font
+from archspec.views.diagram.packing import GAP, Size, arrange
+
+MAX_BOXES = 3_000
+MAX_PNG_SIDE = 32_000  # Cairo's limit is 32,767
+MAX_PNG_PIXELS = 80_000_000  # viewers take more for a decompression bomb
+_DPI = (192, 96)
+_POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
+_SMALLER = "draw less with --depth or --block"
+
+
+def render(source: str, format: str) -> bytes:
+    ensure_a_font()
+    graph = pygraphviz.AGraph(string=source)
+    if len(graph) > MAX_BOXES:
+        raise ArchspecError(f"the picture has {len(graph):,} boxes, and at most {MAX_BOXES:,} are laid out", f"{_SMALLER}, or write a .dot file")
+    graph.layout("dot")
+    size = _fit_page(graph)
+    mark = stamp(source)
+    if format == "png":
+        return _png(graph, size, mark)
+    content: bytes = graph.draw(format=format)
+    if format == "svg":
+        # Viewers would show Graphviz's names for nodes and edges in place of the tooltips.
+        content = re.sub(rb"<title>.*?</title>\n|<!--.*?-->\n", b"", content, flags=re.DOTALL)
+        return content + f"<!-- {mark} -->\n".encode()
+    # Blanks of the same length, since a PDF's index holds byte offsets.
+    content = re.sub(rb"/CreationDate \(.*?\)", lambda found: b" " * len(found[0]), content)
+    return content + f"% {mark}\n".encode()
+
+
+def stamp(source: str) -> str:
+    """Says what a picture shows. Its bytes also depend on the machine's fonts."""
+    return f"{MARK} from source {hashlib.sha256(source.encode()).hexdigest()[:16]}"
+
+
+def _fit_page(graph: Any) -> Size:
+    """Move the title to the top, the legend to the bottom, and the panels between them."""
+    clusters = {cluster.name.removeprefix("cluster_"): cluster for cluster in graph.subgraphs()}
+    title, legend = clusters.pop("title"), clusters.pop("legend")
+    parts = [title, *(clusters[f"p{number}"] for number in range(len(clusters))), legend]
+    bounds = [tuple(map(float, part.graph_attr["bb"].split(","))) for part in parts]
+    title_size, *sizes, legend_size = (Size(right - left, top - bottom) for left, bottom, right, top in bounds)
+    corners, body = arrange(sizes)
+    start = title_size.height + GAP
+    corners = [(0, 0), *((x, y + start) for x, y in corners), (0, start + body.height + GAP)]
+    page = Size(max(body.width, title_size.width, legend_size.width), corners[-1][1] + legend_size.height)
+    for part, (left, _, _, top), (x, y) in zip(parts, bounds, corners, strict=True):
+        _move(part, x - left, page.height - y - top)
+    graph.graph_attr.update(bb=f"0,0,{page.width},{page.height}", pack="false")
+    return page
+
+
+def _move(cluster: Any, dx: float, dy: float) -> None:
+    def moved(point: re.Match[str]) -> str:
+        return f"{float(point[1]) + dx:.2f},{float(point[2]) + dy:.2f}"
+
+    places = [(node.attr, ("pos",)) for node in cluster.nodes_iter()]
+    places += [(edge.attr, ("pos", "lp")) for edge in cluster.edges_iter()]
+    places += [(inner.graph_attr, ("bb", "lp")) for inner in _clusters(cluster)]
+    for attributes, names in places:
+        for name in names:
+            if value := attributes.get(name):
+                attributes[name] = _POINT.sub(moved, value)
+
+
+def _clusters(cluster: Any) -> Iterator[Any]:
+    yield cluster
+    for inner in cluster.subgraphs():
+        yield from _clusters(inner)
+
+
+def _png(graph: Any, size: Size, mark: str) -> bytes:
+    from PIL import Image, PngImagePlugin
+
+    for dpi in _DPI:
+        width, height = (round(side * dpi / 72) for side in size)
+        if max(width, height) <= MAX_PNG_SIDE and width * height <= MAX_PNG_PIXELS:
+            break
+    else:
+        raise ArchspecError(f"the picture would be {width:,} x {height:,} pixels, which is too large for PNG", f"write an .svg or a .pdf, or {_SMALLER}")
+    graph.graph_attr["dpi"] = dpi
+    notes, content = PngImagePlugin.PngInfo(), io.BytesIO()
+    notes.add_text("Comment", mark)
+    with Image.open(io.BytesIO(graph.draw(format="png"))) as picture:
+        picture.save(content, "PNG", pnginfo=notes, dpi=(dpi, dpi), compress_level=3)
+    return content.getvalue()
