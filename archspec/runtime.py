@@ -55,7 +55,7 @@ def start_keras() -> Device:
         )
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    if _cpu_has_bfloat16():
+    if re.search(r"\bavx2\b", _cpu_info()):  # TensorFlow asks for more, and runs at 0.7x without
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with without_noise():
         import keras
