@@ -23,6 +23,7 @@ PRECISIONS = ("float32", "bfloat16", "float16")
 
 # What TensorFlow says on every start, before it reads TF_CPP_MIN_LOG_LEVEL.
 _NOISE = r"WARNING: All log messages before absl|[IW]\d{4} |.*Unable to register cu\w+ factory|\s*$"
+_NOISE += r"|INFO: |.*NodeDef mentions attribute"  # and LiteRT on every export
 _NOISE_WITHOUT_GPU = r"|.*failed call to cuInit|=== Source Location Trace|.*cuda_status\.cc"
 _FILTER = """import re, sys
 for line in sys.stdin.buffer:

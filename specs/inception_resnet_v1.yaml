@@ -56,11 +56,11 @@ stem:
   - {name: conv6, conv_module: [256, 3, 2, valid]}
 
 learner:
-  - {name: a, scaled_residual: [module_a, 0.17], repeat: 5}
+  - {name: stage_a, scaled_residual: [module_a, 0.17], repeat: 5}
   - {name: reduce_a, reduction_a: [192, 192, 256, 384]}
-  - {name: b, scaled_residual: [module_b, 0.1], repeat: 10}
+  - {name: stage_b, scaled_residual: [module_b, 0.1], repeat: 10}
   - {name: reduce_b, reduction_b: {}}
-  - {name: c, scaled_residual: [module_c, 0.2], repeat: 5}
+  - {name: stage_c, scaled_residual: [module_c, 0.2], repeat: 5}
 
 classifier:
   - {name: pool, global_avg_pool: {}}

@@ -32,11 +32,11 @@ stem:
   - {name: entry, stem_v4: {}, when: $v4_stem, else: stem_v3}
 
 learner:
-  - {name: a, scaled_residual: [module_a, 0.17], repeat: 10}
+  - {name: stage_a, scaled_residual: [module_a, 0.17], repeat: 10}
   - {name: reduce_a, reduction_a: [256, 256, 384, 384]}
-  - {name: b, scaled_residual: [module_b, 0.1], repeat: 20}
+  - {name: stage_b, scaled_residual: [module_b, 0.1], repeat: 20}
   - {name: reduce_b, reduction_b: {}}
-  - {name: c, scaled_residual: [module_c, 0.2], repeat: 9}
+  - {name: stage_c, scaled_residual: [module_c, 0.2], repeat: 9}
   - {name: last_c, scaled_residual: [module_c, 1, linear]}
   - {name: top, conv_module: [1536, 1]}
 

@@ -13,5 +13,5 @@ stem:
   - {name: conv6, conv_module: [288, 3]}
 
 set:
-  a.replace: {module_a: {kernel_size: 3}, repeat: 3}
-  b.replace: {module_b: [$width, false], each: {width: [128, 160, 160, 160, 192]}}
+  stage_a.replace: {module_a: {kernel_size: 3}, repeat: 3}
+  stage_b.replace: {module_b: [$width, false], each: {width: [128, 160, 160, 160, 192]}}

@@ -53,12 +53,12 @@ stem:
   - {name: pool2, max_pool: {pool_size: 3, strides: 2}}
 
 learner:
-  - {name: a, module_a: $proj, each: {proj: [32, 64, 64]}}
+  - {name: stage_a, module_a: $proj, each: {proj: [32, 64, 64]}}
   - {name: reduce_a, reduction_a: [64, 96, 96, 384]}
-  - {name: b, module_b: $width, each: {width: [128, 160, 160, 192]}}
+  - {name: stage_b, module_b: $width, each: {width: [128, 160, 160, 192]}}
   - {name: aux1, aux: {weight: 0.4, steps: {aux_head: $classes}}, when: $aux}
   - {name: reduce_b, reduction_b: {}}
-  - {name: c, module_c: {}, repeat: 2}
+  - {name: stage_c, module_c: {}, repeat: 2}
 
 classifier:
   - {name: pool, global_avg_pool: {}}

@@ -42,12 +42,12 @@ stem:
   - {name: entry, stem_v4: {}}
 
 learner:
-  - {name: a, module_a: {}, repeat: 4}
+  - {name: stage_a, module_a: {}, repeat: 4}
   - {name: reduce_a, reduction_a: [192, 224, 256, 384]}
-  - {name: b, module_b: {}, repeat: 7}
+  - {name: stage_b, module_b: {}, repeat: 7}
   - {name: aux1, aux: {weight: 0.4, steps: {aux_head: $classes}}, when: $aux}
   - {name: reduce_b, reduction_b: {}}
-  - {name: c, module_c: {}, repeat: 3}
+  - {name: stage_c, module_c: {}, repeat: 3}
 
 classifier:
   - {name: pool, global_avg_pool: {}}

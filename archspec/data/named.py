@@ -33,17 +33,17 @@ FILES = {
         name: (f"fashion-mnist/{name}", checksum)
         for name, checksum in {
             "train-labels-idx1-ubyte.gz": (
-"a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845"
-),
+                "a04f17134ac03560a47e3764e11b92fc97de4d1bfaf8ba1a3aa29af54cc90845"
+            ),
             "train-images-idx3-ubyte.gz": (
-"3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84"
-),
+                "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84"
+            ),
             "t10k-labels-idx1-ubyte.gz": (
-"67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5"
-),
+                "67da17c76eaffca5446c3361aaab5c3cd6d1c2608764d35dfb1850b086bf8dd5"
+            ),
             "t10k-images-idx3-ubyte.gz": (
-"346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073"
-),
+                "346e55b948d973a97e58d2351dde16a484bd415d4595297633bb08f03db6a073"
+            ),
         }.items()
     },
 }

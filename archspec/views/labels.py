@@ -25,7 +25,11 @@ def given_arguments(item: Item) -> dict[str, object]:
 def arguments(item: Item) -> list[str]:
     """By position while they keep the callee's order, then by name."""
     given = given_arguments(item)
-    order = (OPS[item.op].positional if item.inputs else ()) if isinstance(item, Node) else item.parameters
+    order = (
+        (OPS[item.op].positional if item.inputs else ())
+        if isinstance(item, Node)
+        else item.parameters
+    )
     shown = []
     for name in order:
         if name not in given or name == "strides" or isinstance(given[name], bool):

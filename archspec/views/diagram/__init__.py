@@ -8,16 +8,22 @@ from archspec.views.diagram.mermaid import to_mermaid
 FORMATS = ("svg", "png", "pdf", "dot", "mmd")
 
 
-def draw(network: Compiled, format: str, *, depth: float = 0, block: str | None = None, across: bool = False) -> bytes:
+def draw(
+    network: Compiled,
+    format: str,
+    *,
+    depth: float = 0,
+    block: str | None = None,
+    across: bool = False,
+) -> bytes:
     figure = make_figure(network, depth, block)
     if format == "mmd":
         return to_mermaid(figure, across).encode()
-    source = to_dot(figure, across)
     if format == "dot":
-        return source.encode()
+        return to_dot(figure, across).encode()
     from archspec.views.diagram.page import render
 
-    return render(source, format)
+    return render(figure, across, format)
 
 
 def is_diagram(content: bytes) -> bool:

@@ -40,16 +40,21 @@ class Captions:
 
     def letter(self, item: Item) -> str:
         """Which of its block's outlines this call has, if there are several."""
-        return f" ({self._letters[item]})" if isinstance(item, Group) and item in self._letters else ""
+        return (
+            f" ({self._letters[item]})" if isinstance(item, Group) and item in self._letters else ""
+        )
 
     def terminal(self, name: str, node: int) -> Caption:
         source = self.graph.nodes[node]
-        return Caption(_short(name), arguments=shape_text(source.shape), details=(printable(source.path),))
+        return Caption(
+            _short(name), arguments=shape_text(source.shape), details=(printable(source.path),)
+        )
 
-    def box(self, run: Sequence[Item], whole: Cost) -> Caption:
-        cost = Cost.total(item.cost for item in run)
+    def box(self, run: Sequence[Item], cost: Cost, whole: Cost) -> Caption:
         parts = (("P", cost.params, whole.params), ("M", cost.macs, whole.macs))
-        shares = "  ".join(f"{letter} {_percent(part / total)}" for letter, part, total in parts if part)
+        shares = "  ".join(
+            f"{letter} {_percent(part / total)}" for letter, part, total in parts if part
+        )
         return self.frame(run)._replace(arguments=_short(self._arguments(run[0])), figures=shares)
 
     def frame(self, run: Sequence[Item]) -> Caption:
@@ -57,6 +62,8 @@ class Captions:
         names = list(dict.fromkeys(filter(None, (repeat.name for repeat in run))))
         name = ", ".join(names) if len(names) < 3 else f"{names[0]} to {names[-1]}"
         title = labels.callee(item) + self.letter(item)
+        if isinstance(item, Node) and item.op == "activation":
+            title = item.args["activation"]
         if isinstance(item, Group) and item.kind == "steps":
             title, name = name, ""
         repeats = f"{TIMES}{len(run)}" if len(run) > 1 else ""
@@ -65,18 +72,26 @@ class Captions:
     def heading(self, group: Group) -> Caption:
         """Of a block that is drawn on its own, with the sizes of one call."""
         place = "/".join(group.path.split("/")[1:2]) or group.path
-        figures = _short(f"{'in' if group.path.count('/') > 1 else 'as'} {place}")
-        return self.frame([group])._replace(name="", arguments=_short(self._arguments(group)), figures=figures)
+        figures = _short(f"as in {place}")
+        # By name, so that they explain the bare numbers on this block's boxes.
+        arguments = _short(self._arguments(group, by_name=True), 2 * _LONGEST)
+        return self.frame([group])._replace(name="", arguments=arguments, figures=figures)
 
-    def _arguments(self, item: Item) -> str:
+    def _arguments(self, item: Item, *, by_name: bool = False) -> str:
         rank = len(self.graph.nodes[item.output].shape) - 1
         given = labels.given_arguments(item)
         if isinstance(item, Node) and "activation" in item.args and item.activation:
             given["activation"] = item.activation
+        if isinstance(item, Node) and item.op == "activation":
+            return ""
         if isinstance(item, Node) and item.op in ("max_pool", "avg_pool"):
             given = {"pool_size": None} | given | {"pool_size": item.args["pool_size"]}
+        if isinstance(item, Node) and (strides := item.args.get("strides")):
+            # They may come from the spec's defaults.
+            if strides != item.args.get("pool_size", (1,) * rank):
+                given.setdefault("strides", strides[0] if len(set(strides)) == 1 else strides)
         order = OPS[item.op].positional if isinstance(item, Node) else item.parameters
-        words, is_in_order = [], True
+        words, is_in_order = [], not by_name
         for position, (name, value) in enumerate(given.items()):
             is_in_order &= order[position : position + 1] == (name,)
             words.append(_argument(name, value, rank, is_in_order))
@@ -92,8 +107,13 @@ class Captions:
             *(f"{name}: {show(value)}" for name, value in _effective(first).items()),
             f"{shapes} to {shape_text(self.graph.nodes[last.output].shape)}",
         ]
-        for count, total, what in ((cost.params, whole.params, "parameters"), (cost.macs, whole.macs, "MACs")):
-            lines += [f"{count:,} {what}, {_percent(count / total)} of the network's"] if count else []
+        for count, total, what in (
+            (cost.params, whole.params, "parameters"),
+            (cost.macs, whole.macs, "MACs"),
+        ):
+            lines += (
+                [f"{count:,} {what}, {_percent(count / total)} of the network's"] if count else []
+            )
         return tuple(_short(line, 200) for line in lines)
 
 
@@ -105,7 +125,8 @@ def _effective(item: Item) -> dict[str, object]:
     return {
         name: value
         for name, value in item.args.items()
-        if (set(value) if isinstance(value, tuple) else [value]) not in ({declared[name].default}, [declared[name].default])
+        if (set(value) if isinstance(value, tuple) else [value])
+        not in ({declared[name].default}, [declared[name].default])
     }
 
 
@@ -119,7 +140,11 @@ def _argument(name: str, value: object, rank: int, is_in_order: bool) -> str:
     text = labels.value_text(name, value)
     if name == "strides":
         return f"stride {text}"
-    return text if is_in_order or (name in _WORDS_ALONE and isinstance(value, str)) else f"{name} {text}"
+    return (
+        text
+        if is_in_order or (name in _WORDS_ALONE and isinstance(value, str))
+        else f"{name} {text}"
+    )
 
 
 def _percent(share: float) -> str:
@@ -127,4 +152,6 @@ def _percent(share: float) -> str:
 
 
 def _short(text: str, longest: int = _LONGEST) -> str:
-    return printable(text if len(text) <= longest else f"{text[: longest - 1]}\N{HORIZONTAL ELLIPSIS}")
+    return printable(
+        text if len(text) <= longest else f"{text[: longest - 1]}\N{HORIZONTAL ELLIPSIS}"
+    )

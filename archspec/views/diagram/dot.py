@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,16 +17,20 @@ from archspec.views.diagram.palette import FAINT_INK, INK, LOOKS, REGION, RULE
 from archspec.views.diagram.sketch import Box, Frame, Panel, boxes_in
 
 MARK = "Drawn by archspec"
-TITLE, LEGEND = "cluster_title", "cluster_legend"
 LARGE, SMALL = 10, 9  # points
 _FONT = "Helvetica,Arial,sans-serif"
 _NARROW = 16  # characters of arguments on a line, where boxes stand side by side
 
 
 def to_dot(figure: Figure, across: bool) -> str:
+    return enclosed("".join(parts(figure, across)), figure, across)
+
+
+def enclosed(statements: str, figure: Figure, across: bool) -> str:
+    """A whole graph, with the diagram's styles."""
     dot = graphviz.Digraph("network", comment=MARK)
     dot.attr(
-        rankdir="LR" if across else "TB", ranksep="0.14", nodesep="0.1", pad="0.12", pack="8",
+        rankdir="LR" if across else "TB", ranksep="0.14", nodesep="0.13", pad="0.12",
         fontname=_FONT, fontsize=str(LARGE), fontcolor=INK, labeljust="l", bgcolor="white",
         tooltip=_tooltip([figure.title]),
     )  # fmt: skip
@@ -34,15 +39,24 @@ def to_dot(figure: Figure, across: bool) -> str:
         fontname=_FONT, fontsize=str(LARGE), color=INK, fontcolor=INK,
     )  # fmt: skip
     dot.attr(
-        "edge", arrowsize="0.5", penwidth="0.7", color=FAINT_INK, weight="4",
+        "edge", arrowsize="0.5", penwidth="0.7", color=FAINT_INK, weight="20",
         fontname=_FONT, fontsize=str(SMALL), fontcolor=FAINT_INK,
     )  # fmt: skip
-    title = f'<font point-size="15"><b>{_text(figure.title[:100])}</b></font>'
-    _lone_node(dot, TITLE, f"{title}   {_text(figure.subtitle)}", figure.title)
-    for panel in figure.panels:
-        _panel(dot, panel, is_wide=panel.heading is None and not across and _is_slim(panel))
-    _lone_node(dot, LEGEND, _legend(figure), "legend")
+    dot.body.append(statements)
     return str(dot.source)
+
+
+def parts(figure: Figure, across: bool) -> list[str]:
+    """The statements of the title, of each panel and of the legend. Each is one cluster."""
+    title = f'<font point-size="15"><b>{_text(figure.title[:100])}</b></font>'
+    return [
+        _lone_node("title", f"{title}   {_text(figure.subtitle)}", figure.title),
+        *(
+            _panel(panel, is_wide=panel.heading is None and not across and _is_slim(panel))
+            for panel in figure.panels
+        ),
+        _lone_node("legend", _legend(figure), "legend"),
+    ]
 
 
 def _is_slim(panel: Panel) -> bool:
@@ -51,22 +65,38 @@ def _is_slim(panel: Panel) -> bool:
     return all(first != third for first, third in zip(sources, sources[2:], strict=False))
 
 
-def _lone_node(dot: Any, cluster: str, label: str, tooltip: str) -> None:
-    with dot.subgraph(name=cluster) as inner:
-        inner.attr(style="invis", margin="0")
-        inner.node(cluster.removeprefix("cluster_"), f"<{label}>", shape="plain", tooltip=_tooltip([tooltip]))
+def _lone_node(name: str, label: str, tooltip: str) -> str:
+    cluster = graphviz.Digraph(f"cluster_{name}")
+    cluster.attr(style="invis", margin="0")
+    cluster.node(name, f"<{label}>", shape="plain", tooltip=_tooltip([tooltip]))
+    return _statements(cluster)
 
 
-def _panel(dot: Any, panel: Panel, *, is_wide: bool) -> None:
-    with dot.subgraph(name=f"cluster_{panel.id}") as inner:
-        inner.attr(margin="6" if panel.heading else "0", color=RULE if panel.heading else "transparent", penwidth="0.6")
-        if heading := panel.heading:
-            lines = [f"<b>{_text(heading.title)}</b>", *(_small(line) for line in textwrap.wrap(f"{heading.figures}{': ' * bool(heading.arguments)}{heading.arguments}", 30))]
-            inner.attr(label=_lines(lines, "left"), tooltip=_tooltip(heading.details))
-        _contents(inner, panel.contents, is_wide)
-        for edge in panel.edges:
-            aside = {"weight": "1", "style": "dashed"} if edge.is_aside else {}
-            inner.edge(edge.source, edge.target, f" {edge.label}" if edge.label else None, tooltip=edge.label or " ", **aside)
+def _statements(cluster: Any) -> str:
+    holder = graphviz.Digraph()
+    holder.subgraph(cluster)
+    return "".join(holder.body)
+
+
+def _panel(panel: Panel, *, is_wide: bool) -> str:
+    cluster = graphviz.Digraph(f"cluster_{panel.id}")
+    cluster.attr(margin="0", color="transparent", penwidth="0.6")
+    if heading := panel.heading:
+        example = ": ".join(filter(None, (heading.figures, _glued(heading.arguments))))
+        lines = [f"<b>{_text(heading.title)}</b>", *map(_small, _wrapped(example, 2 * _NARROW))]
+        cluster.attr(margin="6", color=RULE, label=_lines(lines, "left"))
+        cluster.attr(tooltip=_tooltip(heading.details))
+    _contents(cluster, panel.contents, is_wide)
+    leaving = Counter(edge.source for edge in panel.edges)
+    entering = Counter(edge.target for edge in panel.edges)
+    for edge in panel.edges:
+        # Light edges give way: branches start level, and a shortcut bends around the main line.
+        style = {"style": "dashed", "weight": "1"} if edge.is_aside else {}
+        if entering[edge.target] > 1:
+            style["weight"] = "1" if leaving[edge.source] > 1 else "2"
+        label = f" {edge.label}" if edge.label else None
+        cluster.edge(edge.source, edge.target, label, tooltip=edge.label or " ", **style)
+    return _statements(cluster)
 
 
 def _contents(dot: Any, contents: Sequence[Box | Frame], is_wide: bool) -> None:
@@ -74,26 +104,56 @@ def _contents(dot: Any, contents: Sequence[Box | Frame], is_wide: bool) -> None:
         caption, tooltip = part.caption, _tooltip(part.caption.details)
         if isinstance(part, Frame):
             with dot.subgraph(name=f"cluster_{part.id}") as inner:
-                style = {"style": "filled,rounded", "color": REGION} if part.is_section else {"style": "dashed,rounded", "color": FAINT_INK}
-                inner.attr(label=f"<{_first_line(caption)}>", tooltip=tooltip, margin="6", fillcolor=REGION, **style)
+                style = (
+                    {"style": "filled,rounded", "color": REGION}
+                    if part.is_section
+                    else {"style": "dashed,rounded", "color": FAINT_INK}
+                )
+                inner.attr(
+                    label=f"<{_first_line(caption)}>",
+                    tooltip=tooltip,
+                    margin="6",
+                    fillcolor=REGION,
+                    **style,
+                )
                 _contents(inner, part.contents, is_wide)
         elif part.kind == "terminal":
-            dot.node(part.id, f"<{_text(caption.title)} {_small(caption.arguments)}>", shape="plaintext", tooltip=tooltip)
+            dot.node(
+                part.id,
+                f"<{_text(caption.title)} {_small(caption.arguments)}>",
+                shape="plaintext",
+                tooltip=tooltip,
+            )
         else:
             look = LOOKS[part.kind]
-            style = {"style": "filled", "penwidth": "1.3"} if look.outline == "bold" else {"style": f"filled,{look.outline}"}
-            dot.node(part.id, _label(caption, is_wide), fillcolor=look.fill, fontcolor=look.ink, tooltip=tooltip, **style)
+            style = (
+                {"style": "filled", "penwidth": "1.3"}
+                if look.outline == "bold"
+                else {"style": f"filled,{look.outline}"}
+            )
+            dot.node(
+                part.id,
+                _label(caption, is_wide),
+                fillcolor=look.fill,
+                fontcolor=look.ink,
+                tooltip=tooltip,
+                **style,
+            )
 
 
 def _label(caption: Caption, is_wide: bool) -> str:
     if is_wide:
-        first, *others = textwrap.wrap(caption.arguments, 2 * _NARROW) or [""]
-        lines = [f"{_first_line(caption._replace(name=''))} {_text(first)}".rstrip(), *map(_text, others)]
-        note = "   ".join(filter(None, (caption.name and f"<i>{_text(caption.name)}</i>", _text(caption.figures))))
+        first, *others = _wrapped(_glued(caption.arguments), 2 * _NARROW) or [""]
+        title = _first_line(caption._replace(name="", repeats=""))
+        lines = [f"{title} {_text(first)}".rstrip(), *map(_text, others)]
+        lines[-1] += f"  <b>{caption.repeats}</b>" if caption.repeats else ""
+        note = "   ".join(
+            filter(None, (caption.name and f"<i>{_text(caption.name)}</i>", _text(caption.figures)))
+        )
         if not caption.figures:
             return _lines([f"{_name(caption)}{lines[0]}", *lines[1:]])
         return _lines([*lines, f'<font point-size="{SMALL}">{note}</font>'])
-    arguments = [line.replace("\0", " ") for line in textwrap.wrap(_glued(caption.arguments), _NARROW, break_long_words=False)]
+    arguments = _wrapped(_glued(caption.arguments), _NARROW)
     return _lines([_first_line(caption), *map(_small, filter(None, (*arguments, caption.figures)))])
 
 
@@ -102,8 +162,14 @@ def _glued(arguments: str) -> str:
     return ", ".join(argument.replace(" ", "\0") for argument in arguments.split(", "))
 
 
+def _wrapped(text: str, width: int) -> list[str]:
+    return [line.replace("\0", " ") for line in textwrap.wrap(text, width, break_long_words=False)]
+
+
 def _name(caption: Caption) -> str:
-    return f'<font point-size="{SMALL}"><i>{_text(caption.name)}</i></font>  ' if caption.name else ""
+    return (
+        f'<font point-size="{SMALL}"><i>{_text(caption.name)}</i></font>  ' if caption.name else ""
+    )
 
 
 def _first_line(caption: Caption) -> str:

@@ -28,11 +28,15 @@ def make_figure(network: Compiled, depth: float, block: str | None) -> Figure:
 
     def opened(group: Group, number: int, depth: float) -> Panel:
         sketcher = Sketcher(graph, captions, f"p{number}", group.cost)
-        return sketcher.panel(group.children, depth, group.input, group.output, captions.heading(group))
+        return sketcher.panel(
+            group.children, depth, group.input, group.output, captions.heading(group)
+        )
 
     if subject is not None:
         return Figure(network.name, "", [opened(subject, 0, depth)])
-    overview = Sketcher(graph, captions, "p0", graph.cost).panel(parts, depth, 0, graph.outputs[0].node)
+    overview = Sketcher(graph, captions, "p0", graph.cost).panel(
+        parts, depth, 0, graph.outputs[0].node
+    )
     panels = [opened(example, number, 0) for number, example in enumerate(examples, 1)]
     return Figure(network.name, costs(graph.cost), [overview, *panels])
 
@@ -44,7 +48,9 @@ def _find(graph: Graph, name: str) -> Group:
         if found := next((group for group in groups if word_of(group) == name), None):
             return found
     if any(node.name == name for node in graph.nodes):
-        raise ArchspecError(f"the step '{name}' is a single layer", "--block takes a block or a group of steps")
+        raise ArchspecError(
+            f"the step '{name}' is a single layer", "--block takes a block or a group of steps"
+        )
     known = [word for group in groups for word in (group.callee, group.name) if word]
     raise ArchspecError(f"this network has no block or step called '{name}'", suggest(name, known))
 
@@ -67,7 +73,9 @@ def _distinct_blocks(parts: tuple[Item, ...]) -> tuple[list[Group], dict[Group, 
         for number, calls in enumerate(variants.values()):
             examples.append(calls[0])
             if len(variants) > 1:
-                letters |= dict.fromkeys(calls, chr(ord("a") + number) if number < 26 else str(number + 1))
+                letters |= dict.fromkeys(
+                    calls, chr(ord("a") + number) if number < 26 else str(number + 1)
+                )
     return examples, letters
 
 
@@ -80,7 +88,11 @@ def _outline(group: Group) -> object:
         jump = None if first == source else places.get(first)
         if isinstance(item, Node) or item.kind == "block":
             places[item.output] = len(places)
-            return labels.callee(item), isinstance(item, Node) and item.activation, jump
+            if labels.callee(item) in group.given.values():  # the call's box names it
+                return jump
+            if isinstance(item, Node):
+                return item.op, item.activation, jump
+            return item.callee, item.callee == group.callee or _outline(item), jump
         return item.callee, inside(item), jump
 
     def inside(parent: Group) -> object:

@@ -23,7 +23,9 @@ def to_mermaid(figure: Figure, across: bool) -> str:
         lines += (f"  {line}" for line in _contents(panel.contents))
         for edge in panel.edges:
             label = f'|"{edge.label}"|' if edge.label else ""
-            lines.append(f"  {edge.source} {'-.->' if edge.is_aside else '-->'}{label} {edge.target}")
+            lines.append(
+                f"  {edge.source} {'-.->' if edge.is_aside else '-->'}{label} {edge.target}"
+            )
         lines += ["end", f"style {panel.id} fill:#ffffff,stroke:{RULE},color:{INK}"]
     used = {box.kind for panel in figure.panels for box in boxes_in(panel.contents)}
     looks = {kind: look for kind, look in LOOKS.items() if kind in used}
@@ -31,7 +33,9 @@ def to_mermaid(figure: Figure, across: bool) -> str:
     lines += (f'  legend_{kind}["{kind}"]:::is_{kind}' for kind in looks)
     lines += ["end", f"style legend fill:#ffffff,stroke:{RULE},color:{INK}"]
     for kind, look in looks.items():
-        lines.append(f"classDef is_{kind} fill:{look.fill},color:{look.ink},stroke:{INK}{_OUTLINES.get(look.outline, '')}")
+        lines.append(
+            f"classDef is_{kind} fill:{look.fill},color:{look.ink},stroke:{INK}{_OUTLINES.get(look.outline, '')}"
+        )
     lines.append(f"classDef is_terminal fill:#ffffff,stroke:none,color:{INK}")
     return f"flowchart {direction}\n" + "".join(f"  {line}\n" for line in lines)
 
@@ -45,7 +49,11 @@ def _contents(contents: Sequence[Box | Frame]) -> Iterator[str]:
             yield "end"
             yield f"style {part.id} fill:{REGION},stroke:{RULE},color:{INK}"
         else:
-            text = "<br>".join(filter(None, (_first_line(caption), _text(caption.arguments), _text(caption.figures))))
+            text = "<br>".join(
+                filter(
+                    None, (_first_line(caption), _text(caption.arguments), _text(caption.figures))
+                )
+            )
             is_round = part.kind in LOOKS and LOOKS[part.kind].outline == "rounded"
             yield f'{part.id}{"(" if is_round else "["}"{text}"{")" if is_round else "]"}:::is_{part.kind}'
 
@@ -57,5 +65,7 @@ def _first_line(caption: Caption) -> str:
 
 def _text(text: str) -> str:
     """Mermaid reads HTML, Markdown and maths in a label. Each mark becomes an entity."""
-    marks = r"""[!"#$&'*;<>@\[\\\]^`{|}~]|%%|:(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=\d)[.)](?= )"""
+    marks = (
+        r"""[!"#$&'*;<>@\[\\\]^`{|}~]|%%|:(?! )|(?<![^\W_])_|_(?![^\W_])|^[-+]|(?<=\d)[.)](?= )"""
+    )
     return re.sub(marks, lambda found: "".join(f"#{ord(mark)};" for mark in found[0]), text)

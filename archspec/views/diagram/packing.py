@@ -28,7 +28,9 @@ def arrange(sizes: Sequence[Size]) -> tuple[list[Corner], Size]:
     steps = _WIDTHS_TRIED if len(sizes) <= _MOST_SEARCHED else 1
     tries = (_fill(sizes, widest - (widest - narrowest) * step / steps) for step in range(steps))
     # Among arrangements that fit equally well, the one with the least empty space.
-    return max(tries, key=lambda found: (round(page_scale(found[1]), 2), -found[1].width * found[1].height))
+    return max(
+        tries, key=lambda found: (round(page_scale(found[1]), 2), -found[1].width * found[1].height)
+    )
 
 
 def _fill(sizes: Sequence[Size], width: float) -> tuple[list[Corner], Size]:

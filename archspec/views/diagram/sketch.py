@@ -56,18 +56,29 @@ class Sketcher:
         self._links: list[tuple[int, str]] = []  # from a node to a box
         self._heads: dict[int, str] = {}  # the auxiliary outputs' names
         self._asides: set[str] = set()
+        self._costs: dict[int, Cost] = {}  # of each node, with the repeats that it stands for
         self._count = 0
 
-    def panel(self, items: Sequence[Item], depth: float, first: int, last: int, heading: Caption | None = None) -> Panel:
+    def panel(
+        self,
+        items: Sequence[Item],
+        depth: float,
+        first: int,
+        last: int,
+        heading: Caption | None = None,
+    ) -> Panel:
         """From the node `first`, through `items` with blocks opened `depth` deep, to `last`."""
         self._folds = depth == 0
+        self._costs = {node.index: node.cost for item in items for node in item.nodes()}
         start = self._terminal("input", first)
         self._box_of[first] = start.id
         contents = [start, *self._sequence(items, depth)]
         for node, name in [(last, "output"), *self._heads.items()]:
             contents.append(end := self._terminal(name, node))
             self._links.append((node, end.id))
-        return Panel(self.id, heading, contents, self._edges(first, contents[-1 - len(self._heads) :]))
+        return Panel(
+            self.id, heading, contents, self._edges(first, contents[-1 - len(self._heads) :])
+        )
 
     def _edges(self, first: int, ends: list[Box | Frame]) -> list[Edge]:
         """A tensor's shape stands once: on its terminal, or on the first edge that carries it."""
@@ -76,7 +87,9 @@ class Sketcher:
             is_labelled = node not in shown and target not in terminals
             label = shape_text(self.graph.nodes[node].shape) if is_labelled else ""
             source = self._box_of[node]
-            is_aside = (target in self._asides or target in terminals[1:]) and source not in self._asides
+            is_aside = (
+                target in self._asides or target in terminals[1:]
+            ) and source not in self._asides
             shown.update([node] * (not is_aside))
             edges.append(Edge(source, target, label, is_aside))
         return edges
@@ -91,7 +104,9 @@ class Sketcher:
     def _sequence(self, items: Sequence[Item], depth: float) -> list[Box | Frame]:
         runs: list[list[Item]] = []
         for item in items:
-            may_fold = self._folds or (isinstance(item, Group) and item.kind == "block" and depth < 1)
+            may_fold = self._folds or (
+                isinstance(item, Group) and item.kind == "block" and depth < 1
+            )
             if runs and may_fold and self._continues(runs[-1][-1], item):
                 runs[-1].append(item)
             else:
@@ -100,18 +115,26 @@ class Sketcher:
 
     def _continues(self, previous: Item, item: Item) -> bool:
         """Whether `item` repeats `previous`, and nothing else sees what passes between them."""
-        if labels.call(previous) != labels.call(item) or self.captions.letter(previous) != self.captions.letter(item):
+        if labels.call(previous) != labels.call(item) or self.captions.letter(
+            previous
+        ) != self.captions.letter(item):
             return False
         if isinstance(item, Group) and item.kind in ("section", "branch", "aux"):
             return False
         before, after = list(previous.nodes()), list(item.nodes())
-        if len(before) != len(after) or self._outputs & {node.index for node in (*before, *after) if node.index != item.output}:
+        if len(before) != len(after) or self._outputs & {
+            node.index for node in (*before, *after) if node.index != item.output
+        }:
             return False
         step = after[0].index - before[0].index
         is_open = isinstance(item, Group) and item.kind != "block"
         for old, new in zip(before, after, strict=True):
             is_shifted = new.inputs == tuple(source + step for source in old.inputs)
-            if not is_shifted or (old.op, old.args) != (new.op, new.args) or (is_open and old.shape != new.shape):
+            if (
+                not is_shifted
+                or (old.op, old.args) != (new.op, new.args)
+                or (is_open and old.shape != new.shape)
+            ):
                 return False
             if max(self.graph.consumers[old.index], default=0) > after[-1].index:
                 return False
@@ -122,21 +145,29 @@ class Sketcher:
         if isinstance(item, Node) or (item.kind == "block" and depth < 1):
             return [self._box(run)]
         count_before = self._count
+        folded = [
+            pair for repeat in run[1:] for pair in zip(item.nodes(), repeat.nodes(), strict=True)
+        ]
+        for shown, hidden in folded:
+            self._costs[shown.index] = Cost.total(self._costs[n.index] for n in (shown, hidden))
         contents = self._sequence(item.children, depth - (item.kind == "block"))
-        for repeat in run[1:]:
-            for shown, hidden in zip(item.nodes(), repeat.nodes(), strict=True):
-                self._box_of[hidden.index] = self._box_of[shown.index]
+        for shown, hidden in folded:
+            self._box_of[hidden.index] = self._box_of[shown.index]
         if item.kind == "aux":
             self._asides |= {f"{self.id}_{n}" for n in range(count_before + 1, self._count + 1)}
             self._heads[item.output] = item.name or "aux"
-        is_plain = item.kind in ("merge", "branch", "aux") or (item.kind == "steps" and not item.name)
+        is_plain = item.kind in ("merge", "branch", "aux") or (
+            item.kind == "steps" and not item.name
+        )
         if is_plain and len(run) == 1:
             return contents
         return [Frame(self._new_id(), item.kind == "section", self.captions.frame(run), contents)]
 
     def _box(self, run: list[Item]) -> Box:
         item = run[0]
-        box = Box(self._new_id(), str(item.family) if isinstance(item, Node) else "block", self.captions.box(run, self.whole))
+        cost = Cost.total(self._costs[node.index] for repeat in run for node in repeat.nodes())
+        kind = str(item.family) if isinstance(item, Node) else "block"
+        box = Box(self._new_id(), kind, self.captions.box(run, cost, self.whole))
         sources = item.inputs if isinstance(item, Node) else (item.input,)
         self._links += [(source, box.id) for source in sources]
         self._box_of |= {node.index: box.id for repeat in run for node in repeat.nodes()}

@@ -1,0 +1,134 @@
+"""Writes and runs each export format, through TensorFlow."""
+
+from __future__ import annotations
+
+import io
+import logging
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from archspec import runtime
+from archspec.data.samples import Array
+from archspec.training.portable import portable
+
+DESCRIPTION_FILE = "archspec.json"
+_OPSET = 17
+
+
+class Converter(NamedTuple):
+    write: Callable[[keras.Model, str, Path], None]  # given the description as JSON
+    run: Callable[[Path, Array], list[Array]]
+
+
+@contextmanager
+def only_errors() -> Iterator[None]:
+    """The converters narrate their work through every channel there is."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with (
+            runtime.without_noise(),
+            redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            yield
+    finally:
+        logging.disable(level)
+
+
+def _output_names(count: int) -> list[str]:
+    return ["output", *(f"aux_{number}" for number in range(1, count))]
+
+
+def _signature(model: keras.Model) -> list[Any]:
+    return [tf.TensorSpec(model.input_shape, tf.float32, "input")]
+
+
+def _serving(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
+    def serve(input: Any) -> dict[str, Any]:
+        outputs = tf.nest.flatten(model(input, training=False))
+        return dict(zip(_output_names(len(outputs)), outputs, strict=True))
+
+    return serve
+
+
+def _in_order(outputs: dict[str, Any]) -> list[Array]:
+    return [keras.ops.convert_to_numpy(outputs[name]) for name in _output_names(len(outputs))]
+
+
+def _write_saved_model(model: keras.Model, description: str, path: Path) -> None:
+    archive = keras.export.ExportArchive()
+    archive.track(model)
+    archive.add_endpoint("serve", _serving(model), _signature(model))
+    archive.write_out(str(path), verbose=False)
+    (path / "assets.extra").mkdir()
+    (path / "assets.extra" / DESCRIPTION_FILE).write_text(description)
+
+
+def _run_saved_model(path: Path, inputs: Array) -> list[Array]:
+    loaded = tf.saved_model.load(str(path))
+    return _in_order(loaded.signatures["serving_default"](input=inputs))
+
+
+def _write_onnx(model: keras.Model, description: str, path: Path) -> None:
+    import onnx
+    import tf2onnx
+
+    converted, _ = tf2onnx.convert.from_function(
+        tf.function(_serving(portable(model)), autograph=False),
+        _signature(model),
+        opset=_OPSET,
+        custom_rewriter=[_rewrite_missing_ops],
+    )
+    onnx.helper.set_model_props(converted, {"archspec": description})
+    path.write_bytes(converted.SerializeToString())
+
+
+def _rewrite_missing_ops(graph: Any, nodes: list[Any]) -> Any:
+    """GELU needs `1 - erf(x)` and CELU `exp(x) - 1`, each one op in TensorFlow alone."""
+    for node in nodes:
+        if node.type in ("Erfc", "Expm1"):
+            one = graph.make_const(f"{node.name}/one", np.ones((), np.float32)).output[0]
+            inner = graph.make_node(node.type[:3], node.input).output[0]
+            graph.replace_inputs(node, [one, inner] if node.type == "Erfc" else [inner, one])
+            node.type = "Sub"
+    return graph.get_nodes()
+
+
+def _run_onnx(path: Path, inputs: Array) -> list[Array]:
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    return list(session.run(_output_names(len(session.get_outputs())), {"input": inputs}))
+
+
+def _write_litert(model: keras.Model, description: str, path: Path) -> None:
+    saved_model = path.with_name("saved_model")
+    _write_saved_model(portable(model), description, saved_model)
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(saved_model), ["serving_default"])
+    path.write_bytes(converter.convert())
+    # LiteRT's way to attach files is a zip archive at the model's end.
+    with zipfile.ZipFile(path, "a") as attached:
+        attached.writestr(DESCRIPTION_FILE, description)
+
+
+def _run_litert(path: Path, inputs: Array) -> list[Array]:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_content=path.read_bytes())
+    return _in_order(interpreter.get_signature_runner()(input=inputs))
+
+
+CONVERTERS = {
+    "onnx": Converter(_write_onnx, _run_onnx),
+    "litert": Converter(_write_litert, _run_litert),
+    "savedmodel": Converter(_write_saved_model, _run_saved_model),
+}
