@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 import click
 
 from archspec.api import Network
 from archspec.diagnostics import printable
 from archspec.language.compiler import compile_spec
+
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class _Depth(click.ParamType):  # type: ignore[type-arg]
@@ -38,7 +40,7 @@ depth_option = click.option(
 )
 
 
-def force_option(what: str) -> Any:
+def force_option(what: str) -> Callable[[Command], Command]:
     return click.option("--force", is_flag=True, help=f"Replace {what}.")
 
 

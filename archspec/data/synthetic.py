@@ -32,7 +32,7 @@ class _Generated:
     def __getitem__(self, rows: Array, /) -> Array:
         values = np.stack([self._sample(row) for row in rows.tolist()])
         if is_picture_shape(self.shape):
-            return (128 + 60 * values).clip(0, 255).astype(np.uint8)
+            return np.asarray((128 + 60 * values).clip(0, 255), np.uint8)
         return values.astype(np.float32)
 
     def _sample(self, row: int) -> Array:

@@ -106,8 +106,8 @@ def _by_position(step: Step, callee: Callee) -> dict[str, Yaml]:
                 f"{listing(callee.positional)}"
             )
         by_name = [name for name in callee.parameters if name not in callee.positional]
-        hint = f"give arguments by name, as in {{{by_name[0]}: ...}}" if by_name else None
-        raise SpecError(Diagnostic(message, in_order[len(callee.positional)].span, hint))
+        advice = f"give arguments by name, as in {{{by_name[0]}: ...}}" if by_name else None
+        raise SpecError(Diagnostic(message, in_order[len(callee.positional)].span, advice))
     return dict(zip(callee.positional, in_order, strict=False))
 
 

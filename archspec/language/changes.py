@@ -97,8 +97,8 @@ def _unmatched(spec: Spec, path: str) -> Refusal:
     if name == "params" and last in spec.params:
         return Refusal(f"'{path}' matches nothing", f"a param goes by its name alone: {last}")
     if name:
-        hint = suggest(name, steps) or "only a step with a name can be reached"
-        return Refusal(f"no step in the sections is named '{name}'", hint, name)
+        advice = suggest(name, steps) or "only a step with a name can be reached"
+        return Refusal(f"no step in the sections is named '{name}'", advice, name)
     hint = f"write train.{path}" if path in RECIPE.keys else suggest(path, [*spec.params, "input"])
     return Refusal(f"the spec has no param '{path}'", hint)
 

@@ -149,8 +149,9 @@ class Checker:
                 )
             bind(step, find_callee(name, span, self.spec.blocks))
             _check_branches(step)
-        elif name[1:] not in local and (value := self.params.get(name[1:])):
-            if isinstance(value.data, str) and value.data not in STRUCTURES:
+        elif name[1:] not in local:
+            value = self.params.get(name[1:])
+            if value and isinstance(value.data, str) and value.data not in STRUCTURES:
                 bind(step, find_callee(value.data, value.origin, self.spec.blocks))
 
     def _surplus_keys(self, step: Step) -> Iterable[Diagnostic]:

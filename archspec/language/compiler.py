@@ -65,9 +65,9 @@ def _compile(reference: str, assignments: Iterable[str], report: Report) -> Comp
     graph = Expansion(spec, scope).graph(shape)
     recipe = RecipeReader(spec, scope).read(graph)
     params = {name: value.data for name, value in scope.shared.params.items() if value}
-    return graph and Compiled(
-        spec.name, spec.description, graph, recipe, params, report.warnings, spec
-    )
+    if graph is None:
+        return None
+    return Compiled(spec.name, spec.description, graph, recipe, params, report.warnings, spec)
 
 
 def _input_shape(spec: Spec, scope: Scope) -> Shape:

@@ -8,21 +8,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from archspec.diagnostics import Diagnostic, Refusal, Span, SpecError, listing
 from archspec.graph.ir import Cost, Graph, Group, Node, Output
-from archspec.graph.kinds import NON_NEGATIVE, REQUIRED, TEXT, TRUTH
-from archspec.graph.ops import MERGES, OPS, Family, Shape
-from archspec.language import blame, merge_hints
+from archspec.graph.kinds import REQUIRED, TEXT, TRUTH, is_number
+from archspec.graph.ops import MERGES, OPS, Shape
+from archspec.language import blame
 from archspec.language.arguments import Defaults, refuse_ambiguous_stride
 from archspec.language.assembly import Siblings
 from archspec.language.calls import Callee, bind, find_callee, find_replaced
 from archspec.language.checks import Checker, Position
 from archspec.language.document import Entry, Map, Scalar, is_null, plain, text_of
 from archspec.language.loops import Row, rounds
-from archspec.language.report import Exhausted, Reported
+from archspec.language.place import Errors, Place, Trail
+from archspec.language.report import Reported
 from archspec.language.scope import Body, Scope, Value
+from archspec.language.structures import Omitted, Structures
 from archspec.language.syntax import SECTIONS, STRUCTURES, Block, Spec, Step, parse_body
 from archspec.language.validation import validate_steps
 
@@ -30,22 +32,6 @@ MAX_STEPS = 100_000
 MAX_LAYERS = 20_000
 MAX_RECURSION = 64
 MAX_NESTING = 1_000
-AUX_WEIGHT = 0.3
-
-
-class _Omitted(Exception):
-    """The branch leaves its merge."""
-
-
-class _Place(NamedTuple):
-    """Where a step runs."""
-
-    scope: Scope
-    out: Siblings
-    block: Block | None = None
-    arguments: Mapping[str, Value | None] = {}  # of that block's call, for `super`
-    trail: tuple[blame.CallSite, ...] = ()
-    depth: int = 0
 
 
 class Expansion:
@@ -53,12 +39,13 @@ class Expansion:
         self.spec, self.scope, self.report = spec, scope, scope.shared.report
         self.defaults = Defaults(spec, scope)
         self.nodes: list[Node] = []
-        self.sites: list[tuple[Span, tuple[blame.CallSite, ...]]] = []  # of each node
-        self.aux_outputs: list[Output] = []
+        self.sites: list[tuple[Span, Trail]] = []  # of each node
+        self.errors = Errors(spec, self.report)
+        self.structures = Structures(self)
         self.steps_run = 0
         self.calls_made = 0
         self._declared: dict[Block, frozenset[str]] = {}
-        self._structures: dict[tuple[Step, str], Step] = {}
+        self._parsed: dict[tuple[Step, str], Step] = {}
 
     def graph(self, shape: Shape | None) -> Graph | None:
         """The graph, or None if there are errors."""
@@ -70,12 +57,14 @@ class Expansion:
         for section in SECTIONS:
             if section in self.spec.sections:
                 inner, first = top.open(section), tensor
-                tensor = self.run(self.spec.sections[section], tensor, _Place(scope, inner))
+                tensor = self.run(self.spec.sections[section], tensor, Place(scope, inner))
                 top.close(inner, "section", section, (first, tensor))
         if tensor is None or self.report.failed:
             return None
         sections = tuple(item for item in top.items if isinstance(item, Group))
-        graph = Graph(tuple(self.nodes), sections, (Output(tensor.index), *self.aux_outputs))
+        graph = Graph(
+            tuple(self.nodes), sections, (Output(tensor.index), *self.structures.aux_outputs)
+        )
         self._check_all_used(graph)
         self.defaults.warn_of_unused()
         return graph
@@ -86,7 +75,7 @@ class Expansion:
             if not graph.consumers[node.index] and node.index not in ends:
                 span, trail = self.sites[node.index]
                 hint = "the step after it takes its input from elsewhere"
-                self._step_error(
+                self.errors.in_step(
                     Diagnostic(f"the result of {node.op} reaches no output", span, hint), trail
                 )
         if graph.outputs[0].node == 0 and not self.report.failed:
@@ -96,32 +85,10 @@ class Expansion:
                 "list steps under stem, learner or classifier",
             )
 
-    # Errors
-
-    def _step_error(
-        self, found: Diagnostic, trail: tuple[blame.CallSite, ...], origins: Iterable[Span] = ()
-    ) -> None:
-        self.report.add(
-            blame.for_step(found, trail, origins, self.spec.alterations), cause=found.span
-        )
-
-    def _value_errors(self, error: SpecError, place: _Place) -> None:
-        if isinstance(error, Exhausted):
-            raise error
-        for found in error.diagnostics:
-            self.report.add(blame.for_value(found, place.trail, self.spec.alterations))
-
-    def _exhausted(
-        self, message: str, span: Span, place: _Place, hint: str | None = None
-    ) -> Exhausted:
-        return Exhausted(
-            blame.for_step(Diagnostic(message, span, hint), place.trail, (), self.spec.alterations)
-        )
-
     # Steps and their keys
 
     def run(
-        self, step: Step, tensor: Node | None, place: _Place, name: str | None = None
+        self, step: Step, tensor: Node | None, place: Place, name: str | None = None
     ) -> Node | None:
         """Run a step with all its keys. `name` is that of the step whose `else` this is."""
         if step.is_sequence and not (name or step.broken):
@@ -137,7 +104,7 @@ class Expansion:
         except Reported:
             result = None
         except SpecError as error:
-            self._value_errors(error, place)
+            self.errors.in_values(error, place)
             result = None
         finally:
             if step.name and place.scope.body:
@@ -146,32 +113,32 @@ class Expansion:
             self.calls_made += 1  # so that its branch is not also reported as empty
         return result
 
-    def _rows(self, step: Step, key: str, tensor: Node | None, place: _Place) -> Iterable[Row]:
+    def rows(self, step: Step, key: str, tensor: Node | None, place: Place) -> Iterable[Row]:
         if key not in step.keys:
             return [{}]
         count, rows = rounds(step, key, self._entering(step, tensor, place.scope))
         if self.steps_run + count > MAX_STEPS:
-            raise self._exhausted(
+            raise self.errors.exhausted(
                 f"the spec runs over {MAX_STEPS:,} steps", step.keys[key].key, place
             )
         return rows
 
     def _run_rounds(
-        self, step: Step, tensor: Node | None, place: _Place, name: str | None
+        self, step: Step, tensor: Node | None, place: Place, name: str | None
     ) -> Node | None:
         has_run = False
-        for row in self._rows(step, "each" if "each" in step.keys else "repeat", tensor, place):
+        for row in self.rows(step, "each" if "each" in step.keys else "repeat", tensor, place):
             self.steps_run += 1
             if self.steps_run > MAX_STEPS:
-                raise self._exhausted(f"the spec runs over {MAX_STEPS:,} steps", step.span, place)
+                raise self.errors.exhausted(
+                    f"the spec runs over {MAX_STEPS:,} steps", step.span, place
+                )
             if place.depth > MAX_NESTING:
-                raise self._exhausted(f"steps nest over {MAX_NESTING:,} deep", step.span, place)
+                raise self.errors.exhausted(
+                    f"steps nest over {MAX_NESTING:,} deep", step.span, place
+                )
             outer = place.scope.with_values(row) if row else place.scope
-            scope = (
-                outer.entering(lambda t=tensor: t)
-                if has_run
-                else self._entering(step, tensor, outer)
-            )  # type: ignore[misc]
+            scope = _at(outer, tensor) if has_run else self._entering(step, tensor, outer)
             if self._holds(step, scope):
                 assert scope.incoming
                 tensor = self._call(
@@ -187,11 +154,15 @@ class Expansion:
     def _holds(self, step: Step, scope: Scope) -> bool:
         if "when" not in step.keys:
             return True
-        return bool(scope.read(TRUTH, "when", scope.evaluate(step.keys["when"].value)))
+        written = step.keys["when"].value
+        value = scope.evaluate(written)
+        if is_number(value.data) and written.span.editable:  # it is the comparison that is missing
+            value = value._replace(origin=written.span)
+        return bool(scope.read(TRUTH, "when", value))
 
     def _entering(self, step: Step, tensor: Node | None, scope: Scope) -> Scope:
         """The scope in which `$in` is the step's input, after `from`."""
-        direct = scope.entering(lambda: tensor)
+        direct = _at(scope, tensor)
         if "from" not in step.keys:
             return direct
 
@@ -212,21 +183,19 @@ class Expansion:
 
     # Calls
 
-    def _call(
-        self, step: Step, tensor: Node | None, place: _Place, name: str | None
-    ) -> Node | None:
+    def _call(self, step: Step, tensor: Node | None, place: Place, name: str | None) -> Node | None:
         if step.callee is None:
             self.calls_made += 1
             return tensor
         if step.callee == "omit":
-            raise _Omitted
+            raise Omitted
         callee = self._callee(step, place)
         if callee.name in STRUCTURES and step.callee != callee.name:
             step = self._as_structure(step, callee.name, place)
         if callee.name in MERGES:
-            return self._merge(step, callee.name, tensor, place, name)
+            return self.structures.merge(step, callee.name, tensor, place, name)
         if callee.name == "steps":
-            return self._group(step, tensor, place, name)
+            return self.structures.group(step, tensor, place, name)
         given = self._given(step, callee, place)
         if tensor:
             refuse_ambiguous_stride(step, callee, given, len(tensor.shape) - 1)
@@ -243,10 +212,10 @@ class Expansion:
         if callee.block:
             return self._block(step, callee.block, values, shown, tensor, place, name)
         if callee.name == "aux":
-            return self._aux(step, values, tensor, place, name)
+            return self.structures.aux(step, values, tensor, place, name)
         return self._op(step, callee.name, values, shown, tensor, place, name)
 
-    def _callee(self, step: Step, place: _Place) -> Callee:
+    def _callee(self, step: Step, place: Place) -> Callee:
         name, span = step.callee or "", step.span
         if name == "super":
             return find_replaced(place.block, span)
@@ -255,23 +224,23 @@ class Expansion:
             name, span = place.scope.read(TEXT, "the op or block to call", value), value.origin
         return find_callee(name, span, self.spec.blocks)
 
-    def _as_structure(self, step: Step, callee: str, place: _Place) -> Step:
+    def _as_structure(self, step: Step, callee: str, place: Place) -> Step:
         """Parse and check the body of `- $merge: [...]`, now that it is known to have one."""
-        if (step, callee) not in self._structures:
+        if (step, callee) not in self._parsed:
             argument = step.argument or Scalar(step.span, None, "")
             self.report.extend(validate_steps(Map(step.span, {callee: Entry(step.span, argument)})))
-            parsed = self._structures[step, callee] = Step(
+            parsed = self._parsed[step, callee] = Step(
                 step.span, callee, argument, overrides=step.overrides
             )
             parse_body(parsed)
             Checker(self.spec, self.scope).check_step(
                 parsed, place.block, place.scope.values, Position.OTHER
             )
-        if self._structures[step, callee].broken:
+        if self._parsed[step, callee].broken:
             raise Reported
-        return self._structures[step, callee]
+        return self._parsed[step, callee]
 
-    def _given(self, step: Step, callee: Callee, place: _Place) -> dict[str, Value]:
+    def _given(self, step: Step, callee: Callee, place: Place) -> dict[str, Value]:
         given, failed = {}, False
         for key, written in bind(step, callee).items():
             try:
@@ -280,7 +249,7 @@ class Expansion:
             except Reported:
                 failed = True
             except SpecError as error:
-                self._value_errors(error, place)
+                self.errors.in_values(error, place)
                 failed = True
         if failed:
             raise Reported
@@ -297,7 +266,7 @@ class Expansion:
         values: Mapping[str, Value | None],
         shown: dict[str, Any],
         tensor: Node | None,
-        place: _Place,
+        place: Place,
         name: str | None,
     ) -> Node | None:
         op, args = OPS[callee], {}
@@ -306,7 +275,7 @@ class Expansion:
                 if value:
                     args[key] = place.scope.read(op.args[key].kind, f"{callee}'s {key}", value)
             except SpecError as error:
-                self._value_errors(error, place)
+                self.errors.in_values(error, place)
         self._require(
             step,
             callee,
@@ -318,19 +287,19 @@ class Expansion:
         if callee in ("identity", "linear") or args == {"activation": "linear"}:
             return tensor
         try:
-            return self._layer(
+            return self.layer(
                 step, callee, args, shown, [tensor], place.out.place(name or callee), place, name
             )
         except Refusal as refusal:
             if culprit := values.get(refusal.about or ""):
                 raise SpecError(Diagnostic(refusal.message, culprit.origin, refusal.hint)) from None
             origins = [value.origin for value in values.values() if value]
-            self._step_error(
+            self.errors.in_step(
                 Diagnostic(refusal.message, step.span, refusal.hint), place.trail, origins
             )
             return None
 
-    def _layer(
+    def layer(
         self,
         step: Step,
         callee: str,
@@ -338,11 +307,13 @@ class Expansion:
         shown: dict[str, Any],
         inputs: list[Node],
         path: str,
-        place: _Place,
+        place: Place,
         name: str | None,
     ) -> Node:
         if len(self.nodes) > MAX_LAYERS:
-            raise self._exhausted(f"the network has over {MAX_LAYERS:,} layers", step.span, place)
+            raise self.errors.exhausted(
+                f"the network has over {MAX_LAYERS:,} layers", step.span, place
+            )
         args, inferred = OPS[callee].apply(given, [source.shape for source in inputs])
         if max(inferred.shape) >= 2**63:
             raise Refusal(f"{callee} gives a size that is not below 2^63")
@@ -372,7 +343,7 @@ class Expansion:
         values: dict[str, Value | None],
         shown: dict[str, Any],
         tensor: Node | None,
-        place: _Place,
+        place: Place,
         name: str | None,
     ) -> Node | None:
         self._require(
@@ -389,7 +360,7 @@ class Expansion:
             and sum(site.block == block.name for site in place.trail) >= MAX_RECURSION
         ):
             message = f"{block.name} calls itself more than {MAX_RECURSION} deep"
-            raise self._exhausted(
+            raise self.errors.exhausted(
                 message,
                 step.span,
                 place,
@@ -404,7 +375,7 @@ class Expansion:
             step.span,
             tuple(v.origin for v in values.values() if v),
         )
-        inner = _Place(
+        inner = Place(
             scope, place.out.open(name or block.name), block, {}, (*place.trail, site), place.depth
         )
         for key, entry in (block.params | block.lets).items():
@@ -413,7 +384,7 @@ class Expansion:
             except Reported:
                 known[key] = None
             except SpecError as error:
-                self._value_errors(error, inner)
+                self.errors.in_values(error, inner)
                 known[key] = None
         result = self.run(
             block.body, tensor, inner._replace(arguments={key: known[key] for key in block.params})
@@ -428,126 +399,6 @@ class Expansion:
         )
         return result
 
-    # Structures
 
-    def _run_body(self, step: Step, tensor: Node | None, place: _Place) -> Node | None:
-        for child in step.body:
-            tensor = self.run(child, tensor, place)
-        return tensor
-
-    def _group(
-        self, step: Step, tensor: Node | None, place: _Place, name: str | None
-    ) -> Node | None:
-        if not name and not {"repeat", "each"} & step.keys.keys():
-            return self._run_body(step, tensor, place)
-        inner = place.out.open(name or "steps")
-        result = self._run_body(step, tensor, place._replace(out=inner))
-        place.out.close(inner, "steps", "steps", (tensor, result), name)
-        return result
-
-    def _aux(
-        self,
-        step: Step,
-        values: Mapping[str, Value | None],
-        tensor: Node | None,
-        place: _Place,
-        name: str | None,
-    ) -> Node | None:
-        value = values.get("weight")
-        weight = place.scope.read(NON_NEGATIVE, "aux's weight", value) if value else AUX_WEIGHT
-        inner, position, calls_before = (
-            place.out.open(name or "aux"),
-            len(self.aux_outputs),
-            self.calls_made,
-        )
-        head = self._run_body(step, tensor, place._replace(out=inner))
-        self.calls_made = calls_before  # a tap does nothing to the branch that it is on
-        if head and not inner.items:
-            self._step_error(Diagnostic("this aux head has no layers", step.span), place.trail)
-        elif head:
-            self.aux_outputs.insert(position, Output(head.index, weight))
-            place.out.close(inner, "aux", "aux", (tensor, head), name, {"weight": weight})
-        return tensor
-
-    def _merge(
-        self, step: Step, callee: str, tensor: Node | None, place: _Place, name: str | None
-    ) -> Node | None:
-        inner = place._replace(out=place.out.open(name or callee))
-        results: dict[int, Node | None] = {}
-        number = 0
-        for branch in step.body:
-            for scope in self._branch_scopes(branch, tensor, inner):
-                number += 1
-                try:
-                    results[number] = scope and self._branch(
-                        branch, number, tensor, inner._replace(scope=scope)
-                    )
-                except _Omitted:
-                    continue
-        if not results:
-            self._step_error(Diagnostic(f"no branch of {callee} is left", step.span), place.trail)
-        found = {number: node for number, node in results.items() if node}
-        if not found or len(found) < len(results) or tensor is None:
-            return None
-        result = next(iter(found.values()))
-        if len(found) > 1:
-            try:
-                result = self._layer(
-                    step, callee, {}, {}, list(found.values()), inner.out.path, inner, None
-                )
-            except Refusal as refusal:
-                groups = [item for item in inner.out.items if isinstance(item, Group)]
-                hint = merge_hints.explain(callee, dict(zip(found, groups, strict=True)), found)
-                self._step_error(Diagnostic(refusal.message, step.span, hint), place.trail)
-                return None
-        place.out.close(inner.out, "merge", callee, (tensor, result), name)
-        return result
-
-    def _branch_scopes(
-        self, branch: Step, tensor: Node | None, place: _Place
-    ) -> Iterable[Scope | None]:
-        """A scope for each branch that the step stands for, or one None if that is unknown."""
-        if "branches" not in branch.keys or branch.removed:
-            yield place.scope
-            return
-        try:
-            if branch.broken:
-                raise Reported
-            rows = self._rows(branch, "branches", tensor, place)
-        except (Reported, SpecError) as error:
-            if isinstance(error, SpecError):
-                self._value_errors(error, place)
-            yield None
-            return
-        body, names = place.scope.body, branch.named_steps()
-        assert body
-        for row in rows:
-            body.in_branches -= names.keys()
-            yield place.scope.with_values(row)
-            body.in_branches |= names.keys()
-            for name in names:
-                body.results.pop(name, None)
-
-    def _branch(self, branch: Step, number: int, tensor: Node | None, place: _Place) -> Node | None:
-        inner, calls_before = place.out.open(f"branch_{number}"), self.calls_made
-        result = self.run(branch, tensor, place._replace(out=inner))
-        if branch.removed or (
-            branch.is_sequence and branch.body and all(s.removed for s in branch.body)
-        ):
-            raise _Omitted
-        if result and self.calls_made == calls_before:
-            hint = "a shortcut is identity; a branch with when says else: identity or else: omit"
-            self._step_error(
-                Diagnostic("nothing runs in this branch", branch.span, hint), place.trail
-            )
-            return None
-        match inner.items:
-            case [Node(family=Family.ACTIVATION | Family.NORMALISATION) as only] if (
-                tensor and only.inputs == (tensor.index,)
-            ):
-                hint = (
-                    "if it belongs after the branch above or after the merge, mend its indentation"
-                )
-                self.report.warn(f"this branch is only {only.op}", branch.span, hint)
-        place.out.close(inner, "branch", "branch", (tensor, result))
-        return result
+def _at(scope: Scope, tensor: Node | None) -> Scope:
+    return scope.entering(lambda: tensor)

@@ -52,12 +52,13 @@ _FOREIGN_ARGUMENTS = {
 }
 _INFERRED = ("in_channels", "in_features", "num_features", "input_shape", "input_dim")
 _MISSING_SPACE = re.compile(r"\b([A-Za-z_]\w*):([^\s,\]}]+)")
+_LONGEST = 300  # characters searched, as some patterns are slower than linear
 
 QUOTE_EXPRESSION = 'put the expression in quotes, as in "max($a, $b)" or "$widths[0]"'
 
 
 def for_callee(word: str, callees: Collection[str]) -> str | None:
-    bare = re.sub(r"^\w+\.|_|[123]d|\(.*", "", word.lower())
+    bare = re.sub(r"^\w+\.|_|[123]d|\(.*", "", word[:_LONGEST].lower())
     for name, spellings in _FOREIGN_OPS.items():
         if bare in spellings.split():
             return f"here it is called '{name}'"
@@ -78,6 +79,7 @@ def for_key(word: str, keys: Collection[str]) -> str | None:
 
 def for_text(text: str) -> str | None:
     """For text that stands where a number, a list or a name should."""
+    text = text[:_LONGEST]
     if re.fullmatch(r"\(\s*[^(),]+(,[^(),]*)+\)|\d+(\s*[x×]\s*\d+)+", text):  # noqa: RUF001
         items = text.strip("(,)").split(",") if "(" in text else re.findall(r"\d+", text)
         return f"write it as a list: [{', '.join(item.strip() for item in items)}]"
@@ -103,13 +105,15 @@ def for_split_item(line: str) -> str:
 
 def for_syntax(lines: Collection[str]) -> str | None:
     """For a YAML syntax error that involves these lines."""
-    for line in lines:
+    for line in (line[:_LONGEST] for line in lines):
         if re.match(r"[ -]*\t", line):
             return "indent with spaces: YAML does not allow tabs"
         if re.search(r"(:|-) +\[.*\] *[^\s#,\]}]", line) and "$" in line:
             return "an expression that starts with [ needs quotes, or YAML takes it for a list"
         if re.search(r"[\[{].*\$[\w.]+\[", line):
             return f"inside [...] and {{...}}, {QUOTE_EXPRESSION}"
+        if found := re.search(r"(\w+):[,\]}]", line):
+            return f"inside [...] and {{...}}, write '{found[1]}: {{}}' for no arguments"
         if _MISSING_SPACE.search(line):
             return for_text(line)
     return None

@@ -48,6 +48,8 @@ def read(source: Source, start: int = 0) -> Yaml:
         return _Reader(source, " " * start + source.text[start:]).document()
     except yaml.MarkedYAMLError as error:
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and got there first
+            raise _too_deep(Span(source, marks[0].line + 1, marks[0].column + 1)) from None
         # A missing colon or bracket is noticed only later; the user edits where it began.
         unfinished = re.search("could not find|end of stream", str(error.problem))
         mark = marks[-1] if unfinished or not source.line(marks[0].line + 1).strip() else marks[0]
@@ -58,6 +60,10 @@ def read(source: Source, start: int = 0) -> Yaml:
         before = source.text.encode()[: error.position].decode(errors="ignore").split("\n")
         span = Span(source, len(before), len(before[-1]) + 1)
         raise _error(f"invalid YAML: {error.reason}", span, "save the file as UTF-8 text") from None
+
+
+def _too_deep(span: Span) -> SpecError:
+    return _error(f"the file nests more than {MAX_DEPTH} deep", span)
 
 
 def _error(message: str, span: Span, hint: str | None = None) -> SpecError:
@@ -85,12 +91,12 @@ class _Reader:
             for event in self.events
             if isinstance(event, yaml.DocumentStartEvent)
         ]
-        first, *others = [node for node in found if not is_null(node)] or [None]
-        if others:
-            raise _error("a second YAML document starts here", others[0].span, "keep one to a file")
+        found = [node for node in found if not is_null(node)]
+        if found[1:]:
+            raise _error("a second YAML document starts here", found[1].span, "keep one to a file")
         if self.mistakes:
             raise SpecError(*self.mistakes)
-        return first or Scalar(Span(self.source, 1, 1), None, "")
+        return found[0] if found else Scalar(Span(self.source, 1, 1), None, "")
 
     def span(self, event: Any) -> Span:
         start, end = event.start_mark, event.end_mark
@@ -103,12 +109,12 @@ class _Reader:
         if self.size > MAX_NODES:
             raise _error(f"the file has over {MAX_NODES:,} nodes, with aliases expanded", span)
         if depth > MAX_DEPTH:
-            raise _error(f"the file nests more than {MAX_DEPTH} deep", span)
+            raise _too_deep(span)
 
     def node(self, event: Any, depth: int, in_flow: bool) -> Yaml:
         span = self.span(event)
         if isinstance(event, yaml.AliasEvent):
-            return self.alias(event.anchor, span, depth)
+            return self.alias(str(event.anchor), span, depth)
         if event.tag and not _STANDARD_TAG.fullmatch(event.tag):
             raise _error(f"the tag {event.tag} has no meaning in a spec", span)
         if event.anchor:
@@ -155,10 +161,9 @@ class _Reader:
         items = []
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             items.append(self.node(event, depth, bool(start.flow_style)))
-        if start.flow_style and event.end_mark.line + 1 == span.line:
-            span = Span(
-                self.source, span.line, span.column, event.end_mark.column + 1 - span.column
-            )
+        end = event.end_mark
+        if start.flow_style and end and end.line + 1 == span.line:
+            span = Span(self.source, span.line, span.column, end.column + 1 - span.column)
         return (
             Seq(span, items)
             if isinstance(start, yaml.SequenceStartEvent)

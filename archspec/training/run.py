@@ -168,7 +168,7 @@ class Run:
 
 def _pictures(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
     found = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if not os.path.exists(path):
             raise ArchspecError(f"there is no file or folder '{path}'")
         inside = list(pictures_under(path)) if os.path.isdir(path) else [path]

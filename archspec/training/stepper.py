@@ -111,7 +111,7 @@ class Stepper:
         return self.fast.weights(lambda variable: averages.get(id(variable), variable))
 
     def _variables(self) -> dict[str, Any]:
-        """By names that are the same on every backend: weights, dropout seeds and optimizer slots."""
+        """Weights, dropout seeds and optimizer slots, named alike on every backend."""
         named = {
             f"model/{layer.name}/{v.name}": v
             for layer in self.model.layers

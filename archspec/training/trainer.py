@@ -284,7 +284,7 @@ def _conclude(network: Compiled, plan: Plan, loop: Any, progress: Progress) -> N
 
     record, history, data = loop.record, loop.history, plan.data
     best = best_epoch(history, bool(plan.recipe["validation"]))
-    metrics = {
+    metrics: dict[str, Any] = {
         "synthetic": record.synthetic,
         "data": record.data,
         "device": record.device,

@@ -82,10 +82,10 @@ class _Comparison:
 
     def _pair(self, old: Item | None, new: Item | None) -> Iterator[Change]:
         if old is None or new is None:
-            item = old or new
+            item, graph = (old, self.before) if old else (new, self.after)
+            assert item
             is_section = isinstance(item, Group) and item.kind == "section"
             for part in item.children if isinstance(item, Group) and is_section else [item]:
-                graph = self.before if old else self.after
                 skips = tuple(f"from {_owner(graph, node)}" for node in self._jumps.get(part, ()))
                 yield Change("removed", part, None) if old else Change("added", None, part, skips)
             return

@@ -14,7 +14,9 @@ from archspec.views.alignment import MARKS, Change, find_changes
 
 
 def _side(graph: Graph, item: Item | None) -> dict[str, Any] | None:
-    return item and {
+    if item is None:
+        return None
+    return {
         "path": item.path,
         "call": labels.call(item),
         "shape": list(graph.nodes[item.output].shape),

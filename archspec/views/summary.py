@@ -52,7 +52,8 @@ def rows(graph: Graph, depth: float) -> list[Row]:
             if child.path != item.path:  # a merge's own layer is its row
                 yield from visit(child, level + 1, depth - (item.kind == "block"))
 
-    return [row for item in (graph.nodes[0], *graph.sections) for row in visit(item, 0, depth)]
+    top: list[Item] = [graph.nodes[0], *graph.sections]
+    return [row for item in top for row in visit(item, 0, depth)]
 
 
 def summary_data(network: Compiled, batch_size: int | None) -> dict[str, Any]:

@@ -86,10 +86,10 @@ class Captions:
             return ""
         if isinstance(item, Node) and item.op in ("max_pool", "avg_pool"):
             given = {"pool_size": None} | given | {"pool_size": item.args["pool_size"]}
-        if isinstance(item, Node) and (strides := item.args.get("strides")):
-            # They may come from the spec's defaults.
-            if strides != item.args.get("pool_size", (1,) * rank):
-                given.setdefault("strides", strides[0] if len(set(strides)) == 1 else strides)
+        args = item.args if isinstance(item, Node) else {}
+        # Strides may come from the spec's defaults.
+        if (strides := args.get("strides")) and strides != args.get("pool_size", (1,) * rank):
+            given.setdefault("strides", strides[0] if len(set(strides)) == 1 else strides)
         order = OPS[item.op].positional if isinstance(item, Node) else item.parameters
         words, is_in_order = [], not by_name
         for position, (name, value) in enumerate(given.items()):

@@ -195,7 +195,8 @@ def _legend(figure: Figure) -> str:
         if kind in used
     ]
     key = f'<td colspan="{len(cells) + 1}" align="left">{_small(SHARES_KEY)}</td>'
-    return f'<table border="0" cellspacing="3" cellpadding="3"><tr>{"".join(cells)}<td></td></tr><tr>{key}</tr></table>'
+    rows = f"<tr>{''.join(cells)}<td></td></tr><tr>{key}</tr>"
+    return f'<table border="0" cellspacing="3" cellpadding="3">{rows}</table>'
 
 
 def _text(text: str) -> str:

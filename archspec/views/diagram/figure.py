@@ -44,8 +44,8 @@ def make_figure(network: Compiled, depth: float, block: str | None) -> Figure:
 def _find(graph: Graph, name: str) -> Group:
     """The step with this path or name, or else the first call of this block."""
     groups = [item for item in graph.walk() if isinstance(item, Group) and item.kind != "branch"]
-    for word_of in (lambda group: group.path, lambda group: group.name, lambda group: group.callee):
-        if found := next((group for group in groups if word_of(group) == name), None):
+    for field in ("path", "name", "callee"):
+        if found := next((group for group in groups if getattr(group, field) == name), None):
             return found
     if any(node.name == name for node in graph.nodes):
         raise ArchspecError(
@@ -68,7 +68,8 @@ def _distinct_blocks(parts: tuple[Item, ...]) -> tuple[list[Group], dict[Group, 
             if item.kind == "block":
                 outlines.setdefault(item.callee, {}).setdefault(_outline(item), []).append(item)
             pending += item.children
-    examples, letters = [], {}
+    examples = []
+    letters: dict[Group, str] = {}
     for variants in outlines.values():
         for number, calls in enumerate(variants.values()):
             examples.append(calls[0])

@@ -33,9 +33,8 @@ def to_mermaid(figure: Figure, across: bool) -> str:
     lines += (f'  legend_{kind}["{kind}"]:::is_{kind}' for kind in looks)
     lines += ["end", f"style legend fill:#ffffff,stroke:{RULE},color:{INK}"]
     for kind, look in looks.items():
-        lines.append(
-            f"classDef is_{kind} fill:{look.fill},color:{look.ink},stroke:{INK}{_OUTLINES.get(look.outline, '')}"
-        )
+        outline = _OUTLINES.get(look.outline, "")
+        lines.append(f"classDef is_{kind} fill:{look.fill},color:{look.ink},stroke:{INK}{outline}")
     lines.append(f"classDef is_terminal fill:#ffffff,stroke:none,color:{INK}")
     return f"flowchart {direction}\n" + "".join(f"  {line}\n" for line in lines)
 
@@ -55,7 +54,8 @@ def _contents(contents: Sequence[Box | Frame]) -> Iterator[str]:
                 )
             )
             is_round = part.kind in LOOKS and LOOKS[part.kind].outline == "rounded"
-            yield f'{part.id}{"(" if is_round else "["}"{text}"{")" if is_round else "]"}:::is_{part.kind}'
+            opening, closing = ("(", ")") if is_round else ("[", "]")
+            yield f'{part.id}{opening}"{text}"{closing}:::is_{part.kind}'
 
 
 def _first_line(caption: Caption) -> str:

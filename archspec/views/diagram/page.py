@@ -99,7 +99,7 @@ def _move(graph: Any, dx: float, dy: float) -> None:
     def moved(point: re.Match[str]) -> str:
         return f"{float(point[1]) + dx:.2f},{float(point[2]) + dy:.2f}"
 
-    places = [(node.attr, ("pos",)) for node in graph.nodes_iter()]
+    places: list[tuple[Any, tuple[str, ...]]] = [(node.attr, ("pos",)) for node in graph]
     places += [(edge.attr, ("pos", "lp")) for edge in graph.edges_iter()]
     places += [(inner.graph_attr, ("bb", "lp")) for inner in _clusters(graph.subgraphs()[0])]
     for attributes, names in places:

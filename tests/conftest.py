@@ -1,0 +1,66 @@
+import os
+import textwrap
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+import archspec
+from archspec import runtime
+from archspec.cli.main import main
+
+os.environ["COLUMNS"] = "80"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-expected", action="store_true", help="rewrite tests/errors/*.txt")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_caches(tmp_path_factory):
+    """Nothing of the user's is read or written."""
+    os.environ["ARCHSPEC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["KERAS_HOME"] = str(tmp_path_factory.mktemp("keras"))
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def keras(own_caches):
+    runtime.start_keras()
+    import keras
+
+    return keras
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes YAML text, or data as YAML. Returns the file's name."""
+
+    def write(content, name="net.yaml"):
+        text = textwrap.dedent(content) if isinstance(content, str) else yaml.safe_dump(content)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return name
+
+    return write
+
+
+@pytest.fixture
+def load(write):
+    return lambda content, changes=None: archspec.load(write(content), changes)
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process, and checks its exit status."""
+
+    def cli(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return cli

@@ -1,0 +1,4 @@
+input: [8]
+blocks:
+  again: {steps: [dense: 2, again]}
+learner: [again]  # here

@@ -1,0 +1,2 @@
+input: [4, 4, 4, 2]
+learner: [depthwise_conv: 3]  # here

@@ -1,0 +1,2 @@
+extends: minigooglenet
+input: [8, 8, 3]  # here

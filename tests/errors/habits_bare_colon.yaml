@@ -1,0 +1,3 @@
+input: [8]
+learner:
+  - {relu:, name: first}  # here

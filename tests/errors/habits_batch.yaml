@@ -1,0 +1,2 @@
+input: [None, 32, 32, 3]  # here
+learner: [flatten]

@@ -1,0 +1,3 @@
+input: [8]
+learner:
+	- dense: 2  # here

@@ -1,0 +1,5 @@
+input: [8]
+import:
+  - lib/wide.yaml
+  - lib/narrow.yaml  # here
+learner: [hidden]

@@ -1,0 +1,1 @@
+import: lib/nowhere.yaml  # here

@@ -1,0 +1,2 @@
+input: [8]
+lerner: [dense: 2]  # here

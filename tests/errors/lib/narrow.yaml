@@ -1,0 +1,2 @@
+blocks:
+  hidden: {steps: [dense: 4]}

@@ -1,0 +1,5 @@
+blocks:
+  hidden: {steps: [dense: 64]}
+  around:
+    params: {units}
+    steps: [add: [identity, dense: $units]]

@@ -1,0 +1,3 @@
+input: [8]
+learner:
+  - concat: [identity, {dense: 2, when: false}]  # here

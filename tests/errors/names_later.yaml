@@ -1,0 +1,4 @@
+input: [8]
+learner:
+  - add: [identity, from: later]  # here
+  - {name: later, dense: 8}

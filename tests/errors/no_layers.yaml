@@ -1,0 +1,1 @@
+input: [8]  # here

@@ -1,0 +1,2 @@
+input: [3, 32, 32]  # here
+learner: [flatten]

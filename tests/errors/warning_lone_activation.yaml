@@ -1,0 +1,5 @@
+input: [8]
+learner:
+  - add:
+      - dense: 8
+      - relu  # here

@@ -1,0 +1,105 @@
+"""However a run is stopped, resuming it ends with the weights of an unbroken run."""
+
+import errno
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny
+
+import archspec
+
+EPOCHS = 8
+RECIPE = {
+    "epochs": EPOCHS,
+    "schedule": "cosine",
+    "average": 0.9,
+    "augment": "{shift: 0.2, mixup: 0.2}",
+    "validation": 0.3,
+}
+SETTINGS = [f"--set=train.{key}={value}" for key, value in RECIPE.items()]
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    from archspec.cli.main import main
+
+    folder = tmp_path_factory.mktemp("unbroken")
+    (folder / "net.yaml").write_text(textwrap.dedent(tiny.SPEC))
+    command = ["train", str(folder / "net.yaml"), "--data", tiny.photos(folder / "data"), *SETTINGS]
+    main([*command, "--seed=3", f"--out={folder / 'run'}"], standalone_mode=False)
+    return [*command, "--seed=3", "--out=run"], folder / "run"
+
+
+def assert_same_run(path, reference):
+    ours, theirs = archspec.open_run(path), archspec.open_run(reference)
+    np.testing.assert_equal(tiny.weights(ours), tiny.weights(theirs))
+    np.testing.assert_equal(last_state(path), last_state(reference))
+    assert ours.metrics["val_loss"] == theirs.metrics["val_loss"]
+
+
+def last_state(run):
+    with np.load(Path(run, "checkpoint.npz")) as arrays:
+        return {name: value for name, value in arrays.items() if name != "history"}
+
+
+def epochs_done():
+    history = Path("run/history.csv")
+    return len(history.read_text().splitlines()) - 1 if history.exists() else 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
+def test_after_a_signal(unbroken, cli, stop):
+    command, reference = unbroken
+    with subprocess.Popen(
+        [sys.executable, "-m", "archspec", *command],
+        stderr=subprocess.PIPE,
+        # A test runner in the background hands its children an ignored Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as training:
+        while epochs_done() < 2 and training.poll() is None:
+            time.sleep(0.005)
+        training.send_signal(stop)
+        said = training.stderr.read().decode()
+    assert 2 <= epochs_done() < EPOCHS and "Traceback" not in said
+    assert stop == signal.SIGKILL or "archspec train run --resume" in said
+    assert "resuming after epoch" in cli("train", "run", "--resume").stderr
+    assert_same_run("run", reference)
+
+
+def test_after_a_full_disk(unbroken, cli, monkeypatch):
+    command, reference = unbroken
+    savez = np.savez
+
+    def fill_disk(path, **arrays):
+        if epochs_done() == 3:
+            Path(path).write_bytes(b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        savez(path, **arrays)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "savez", fill_disk)
+        assert "No space left" in cli(*command, status=1).stderr
+    assert archspec.open_run("run").predict(reference.parent / "data/red/0.png")[0]["label"] == "red"
+    assert "resuming after epoch 3" in cli(*command, "--resume").stderr
+    assert_same_run("run", reference)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--seed=4", "--seed differs"),
+        ("--set=first.filters=9", "the network differs"),
+        ("--set=train.batch_size=4", "train.batch_size differs"),
+        ("--epochs=2", "cannot be shortened"),
+        ("--data=other", "the data has changed"),
+    ],
+)
+def test_a_run_resumes_only_as_it_was(unbroken, cli, option, message):
+    tiny.photos("other", seed=1)
+    assert message in cli("train", unbroken[1], "--resume", option, status=1).stderr

@@ -1,0 +1,124 @@
+"""The tuned training step does what plain Keras does."""
+
+import numpy as np
+import pytest
+
+from archspec import runtime
+from archspec.data.samples import Samples
+from archspec.data.splits import Dataset
+from archspec.training.heads import read_head
+from archspec.training.plan import make_plan
+
+RANDOM = np.random.default_rng(0)
+LABELS = np.arange(12) % 3
+TARGETS = np.eye(3, dtype="float32")[LABELS]
+
+
+@pytest.fixture
+def prepare(load, keras):
+    """The network, its inputs, and a stepper."""
+    from archspec.training.models import FastModel
+    from archspec.training.stepper import Stepper
+
+    def prepare(shape, learner, precision="float32", **train):
+        classifier = ["flatten", {"dense": [3, "softmax"]}]
+        train = {"normalize": "none", "optimizer": "sgd", "learning_rate": 0.1} | train
+        network = load({"input": shape, "learner": learner, "classifier": classifier, "train": train})
+        graph, inputs = network.graph, RANDOM.normal(1, 1, (12, *shape)).astype("float32")
+        data = Dataset(Samples(inputs, np.arange(12), LABELS, ("a", "b", "c"), ""), None, None)
+        heads = [read_head(graph, output.node) for output in graph.outputs]
+        plan = make_plan(network.compiled, network.compiled.recipe, heads, data, 0, print)
+        keras.utils.set_random_seed(0)
+        fast = FastModel(plan, runtime.start_keras(), precision)
+        return network, inputs, Stepper(fast, precision)
+
+    return prepare
+
+
+def assert_steps_agree(network, inputs, stepper, optimizer, tolerance=2e-5, **options):
+    from archspec.training.models import read_weights
+
+    plain = network.to_keras()
+    for weight in plain.weights:
+        if weight.name == "bias":
+            weight.assign(RANDOM.normal(0, 0.1, weight.shape))
+    stepper.fast.set_weights(read_weights(plain))
+    count = len(plain.outputs)
+    plain.compile(optimizer, ["categorical_crossentropy"] * count, **options)
+    for _ in range(3):
+        plain.reset_metrics()
+        expected = plain.train_on_batch(inputs, [TARGETS] * count if count > 1 else TARGETS)
+        loss, _ = stepper.step(inputs, TARGETS, 0.1)
+        assert loss == pytest.approx(np.ravel(expected)[0], abs=10 * tolerance)
+    actual = stepper.weights()
+    for layer, weights in read_weights(plain).items():
+        for name, value in weights.items():
+            np.testing.assert_allclose(actual[layer][name], value, atol=tolerance, err_msg=layer)
+
+
+@pytest.mark.parametrize("shape", [[5], [6, 3], [5, 4, 3], [3, 4, 3, 2]], ids=str)
+def test_fused_kernels_and_dropped_biases_change_nothing(prepare, keras, shape):
+    """Widths on and off the vector size take different kernels."""
+    learner = [[{"dense": width}, "batch_norm", "tanh"] for width in (16, 7, 8)]
+    learner += [{"batch_norm": {"scale": False, "momentum": 0.5, "epsilon": 1e-6}}]
+    learner += [{"conv": {"filters": 4, "kernel_size": 2, "groups": 2}}] * (len(shape) > 1)
+    assert_steps_agree(*prepare(shape, learner), keras.optimizers.SGD(0.1))
+
+
+@pytest.mark.parametrize(
+    ("train", "name", "options"),
+    [
+        (
+            {"optimizer": {"name": "sgd", "momentum": 0.9, "nesterov": True}, "clip_norm": 0.1},
+            "SGD",
+            {"momentum": 0.9, "nesterov": True, "global_clipnorm": 0.1},
+        ),
+        ({"optimizer": "adam", "clip_value": 0.01}, "Adam", {"clipvalue": 0.01}),
+        ({"optimizer": "adamw", "weight_decay": 0.3}, "AdamW", {"weight_decay": 0.3}),
+        (
+            {"optimizer": {"name": "rmsprop", "momentum": 0.9, "epsilon": 1}},
+            "RMSprop",
+            {"momentum": 0.9, "epsilon": 1.0},
+        ),
+    ],
+)
+def test_optimizers(prepare, keras, train, name, options):
+    optimizer = getattr(keras.optimizers, name)(0.1, **options)
+    optimizer.exclude_from_weight_decay(var_names=["bias"])
+    assert_steps_agree(*prepare([5], [{"dense": [4, "tanh"]}], **train), optimizer)
+
+
+def test_auxiliary_losses_are_weighed(prepare, keras):
+    learner = [{"dense": 4}, {"aux": {"weight": 0.4, "steps": {"dense": [3, "softmax"]}}}]
+    assert_steps_agree(*prepare([5], learner), keras.optimizers.SGD(0.1), loss_weights=[1.0, 0.4])
+
+
+def test_l2_adds_the_kernels_squares(prepare):
+    losses = []
+    for l2 in (0, 0.5):
+        _, inputs, stepper = prepare([5], [], l2=l2)
+        losses.append(stepper.step(np.zeros_like(inputs), TARGETS, 0)[0])
+    kernel = stepper.weights()["classifier__dense"]["kernel"]
+    assert losses[1] - losses[0] == pytest.approx(0.5 * (kernel**2).sum(), rel=1e-5)
+
+
+def test_the_saved_weights_are_the_moving_average(prepare):
+    _, inputs, stepper = prepare([5], [], average=0.15)
+    average = None
+    for _ in range(3):
+        stepper.step(inputs, TARGETS, 0.1)
+        kernel = stepper.fast.weights()["classifier__dense"]["kernel"]
+        average = kernel if average is None else 0.15 * average + 0.85 * kernel
+    np.testing.assert_allclose(stepper.weights()["classifier__dense"]["kernel"], average, atol=1e-6)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "float16"])
+def test_reduced_precision_is_close_and_keeps_the_ends_exact(prepare, keras, precision):
+    learner = [{"rescale": 0.5}, {"conv_module": 16}, {"conv_module": 9}]
+    network, inputs, stepper = prepare([5, 4, 3], learner, precision)
+    types = {layer.name: layer.compute_dtype for layer in stepper.model.layers}
+    assert types["learner__conv_module__conv"] == precision
+    assert types["learner__rescale"] == types["classifier__dense"] == types["scores0"] == "float32"
+    is_scaled = isinstance(stepper.model.optimizer, keras.optimizers.LossScaleOptimizer)
+    assert is_scaled == (precision == "float16")
+    assert_steps_agree(network, inputs, stepper, keras.optimizers.SGD(0.1), tolerance=0.03)
