@@ -256,7 +256,9 @@ def python_2_pickle(value):
             start = b"U" + bytes([size]) if size < 256 else b"T" + struct.pack("<i", size)
             return start + value + b"q\x01"
         if isinstance(value, list):
-            parts = (b"".join(map(opcodes, value[i : i + 1000])) for i in range(0, len(value), 1000))
+            parts = (
+                b"".join(map(opcodes, value[i : i + 1000])) for i in range(0, len(value), 1000)
+            )
             return b"]q\x02" + b"".join(b"(" + part + b"e" for part in parts)
         return b"}(" + b"".join(opcodes(key) + opcodes(item) for key, item in value.items()) + b"u"
 

@@ -65,7 +65,9 @@ def test_a_new_variant_starts_as_its_parent(cli, name):
 def test_a_new_variant_finds_its_parent_from_another_folder(cli):
     cli("new", "a: b/base")
     cli("new", "other/child", "--from", "a: b/base.yaml")
-    assert structure(archspec.load("other/child.yaml")) == structure(archspec.load("a: b/base.yaml"))
+    assert structure(archspec.load("other/child.yaml")) == structure(
+        archspec.load("a: b/base.yaml")
+    )
 
 
 def test_build_replaces_its_own_output_and_no_trained_weights(cli, keras):

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import archspec
 from archspec import ArchspecError
 from archspec.training.export import FORMATS, Description, export
 
-tf = pytest.importorskip("tensorflow")
+pytestmark = pytest.mark.skipif(not find_spec("tensorflow"), reason="export needs TensorFlow")
 
 
 def run_onnx(path, inputs):
@@ -33,6 +34,8 @@ def run_litert(path, inputs):
 
 
 def run_savedmodel(path, inputs):
+    import tensorflow as tf
+
     loaded = tf.saved_model.load(path)
     return loaded.serve(inputs)["output"], Path(path, "assets.extra/archspec.json").read_text()
 

@@ -48,7 +48,9 @@ def specs(draw):
     size = st.integers(1, 4)
     sizes = size | st.lists(size, min_size=rank, max_size=rank)
     padding = st.sampled_from(["valid", "same"])
-    margins = st.lists(st.lists(st.integers(0, 2), min_size=2, max_size=2), min_size=rank, max_size=rank)
+    margins = st.lists(
+        st.lists(st.integers(0, 2), min_size=2, max_size=2), min_size=rank, max_size=rank
+    )
 
     def call(op, required, **optional):
         return st.fixed_dictionaries({op: st.fixed_dictionaries(required, optional=optional)})

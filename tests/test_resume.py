@@ -85,7 +85,9 @@ def test_after_a_full_disk(unbroken, cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(np, "savez", fill_disk)
         assert "No space left" in cli(*command, status=1).stderr
-    assert archspec.open_run("run").predict(reference.parent / "data/red/0.png")[0]["label"] == "red"
+    assert (
+        archspec.open_run("run").predict(reference.parent / "data/red/0.png")[0]["label"] == "red"
+    )
     assert "resuming after epoch 3" in cli(*command, "--resume").stderr
     assert_same_run("run", reference)
 

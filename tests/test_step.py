@@ -1,6 +1,7 @@
 """The tuned training step does what plain Keras does."""
 
 import numpy as np
+import op_cases
 import pytest
 
 from archspec import runtime
@@ -23,7 +24,9 @@ def prepare(load, keras):
     def prepare(shape, learner, precision="float32", **train):
         classifier = ["flatten", {"dense": [3, "softmax"]}]
         train = {"normalize": "none", "optimizer": "sgd", "learning_rate": 0.1} | train
-        network = load({"input": shape, "learner": learner, "classifier": classifier, "train": train})
+        network = load(
+            {"input": shape, "learner": learner, "classifier": classifier, "train": train}
+        )
         graph, inputs = network.graph, RANDOM.normal(1, 1, (12, *shape)).astype("float32")
         data = Dataset(Samples(inputs, np.arange(12), LABELS, ("a", "b", "c"), ""), None, None)
         heads = [read_head(graph, output.node) for output in graph.outputs]
@@ -86,6 +89,18 @@ def test_optimizers(prepare, keras, train, name, options):
     optimizer = getattr(keras.optimizers, name)(0.1, **options)
     optimizer.exclude_from_weight_decay(var_names=["bias"])
     assert_steps_agree(*prepare([5], [{"dense": [4, "tanh"]}], **train), optimizer)
+
+
+@pytest.mark.parametrize(
+    "rank", [2, *(pytest.param(rank, marks=pytest.mark.slow) for rank in (0, 1, 3))]
+)
+def test_every_op_trains(prepare, keras, rank):
+    random = {"dropout", "spatial_dropout", "drop_path"}
+    steps = [
+        [{"layer_scale": 0.1}, step] for step in op_cases.cases(rank) if not random & set(step)
+    ]
+    learner = [op_cases.all_at_once(rank, steps)["learner"], {"rescale": 0.01}]
+    assert_steps_agree(*prepare(op_cases.INPUTS[rank], learner), keras.optimizers.SGD(0.1), 2e-4)
 
 
 def test_auxiliary_losses_are_weighed(prepare, keras):

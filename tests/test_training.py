@@ -138,7 +138,9 @@ def test_spec_and_data_are_held_against_each_other(train, changes, message):
 
 
 def test_scaled_arrays_are_not_scaled_again(train):
-    np.savez("data.npz", x_train=np.random.default_rng(0).random((9, 8, 8, 3)), y_train=[0, 1, 2] * 3)
+    np.savez(
+        "data.npz", x_train=np.random.default_rng(0).random((9, 8, 8, 3)), y_train=[0, 1, 2] * 3
+    )
     with pytest.raises(ArchspecError, match="normalised twice"):
         train({"train.normalize": "scale"}, "data.npz")
 

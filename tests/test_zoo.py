@@ -109,7 +109,9 @@ def weighted_layers(model):
     found, depths = {}, {}
 
     def sources(operation):
-        return [tensor._keras_history.operation for tensor in operation._inbound_nodes[0].input_tensors]
+        return [
+            tensor._keras_history.operation for tensor in operation._inbound_nodes[0].input_tensors
+        ]
 
     def depth(operation):
         if operation not in depths:
@@ -120,7 +122,9 @@ def weighted_layers(model):
     def visit(operation):
         if operation not in found:
             is_ordered = type(operation).__name__ == "Concatenate"
-            for source in sources(operation) if is_ordered else sorted(sources(operation), key=depth):
+            for source in (
+                sources(operation) if is_ordered else sorted(sources(operation), key=depth)
+            ):
                 visit(source)
             found[operation] = None
 

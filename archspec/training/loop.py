@@ -76,6 +76,8 @@ class Loop:
 
     def _train_epoch(self, epoch: int) -> dict[str, Any]:
         steps, accuracies = len(self.plan.batches), self._accuracies()
+        # PyTorch's dropout draws from a global generator, which no checkpoint holds.
+        keras.utils.set_random_seed((self.record.seed + 1_000_003 * (epoch + 1)) % 2**32)
         start, seen, loss_sum, right = time.perf_counter(), 0, 0.0, 0.0
         for step, (inputs, targets) in enumerate(self.plan.batches.epoch(epoch)):
             rate = learning_rate(self.plan.recipe, epoch * steps + step, steps, accuracies)
