@@ -7,7 +7,10 @@ import archspec
 
 SAME = {
     "no arguments": ("[flatten, relu: {}, tanh: {}]", "[flatten, relu, tanh]"),
-    "by position": ("conv: [4, 3, 2, same]", "conv: {filters: 4, kernel_size: 3, strides: 2, padding: same}"),
+    "by position": (
+        "conv: [4, 3, 2, same]",
+        "conv: {filters: 4, kernel_size: 3, strides: 2, padding: same}",
+    ),
     "a list for one parameter": ("reshape: [4, -1]", "reshape: {target_shape: [4, -1]}"),
     "an expression is the first argument": ("max_pool: $pair", "max_pool: {pool_size: [1, 2]}"),
     "null is unsaid": ("conv: [4, 3, null, same]", "conv: [4, 3, 1, same]"),
@@ -15,7 +18,10 @@ SAME = {
     "a callee from a param": ("$op: 5", "dense: 5"),
     "repeat": ("{dense: $i + 1, repeat: 3}", "[dense: 1, dense: 2, dense: 3]"),
     "repeat 0": ("[{dense: 2, repeat: 0}, relu]", "relu"),
-    "each by lists": ("{dense: $a * $b + $i, each: {a: [2, 3], b: [5, 7]}}", "[dense: 10, dense: 22]"),
+    "each by lists": (
+        "{dense: $a * $b + $i, each: {a: [2, 3], b: [5, 7]}}",
+        "[dense: 10, dense: 22]",
+    ),
     "each by rows": ("{dense: $a, each: [{a: 2}, {a: 3}]}", "[dense: 2, dense: 3]"),
     "each from a param": ("{dense: $a, each: $rows}", "[dense: 2, dense: 3]"),
     "index": (
@@ -24,8 +30,14 @@ SAME = {
     ),
     "when on each round": ("{dense: $i + 1, repeat: 4, when: $i % 2 == 0}", "[dense: 1, dense: 3]"),
     "else": ("{dense: 2, repeat: 2, when: $i == 0, else: [relu, tanh]}", "[dense: 2, relu, tanh]"),
-    "truth words": ("[{relu: {}, when: YES}, {tanh: {}, when: 'Off'}, {gelu: {}, when: not ($op == 'x' or no)}]", "[relu, gelu]"),
-    "repeat is evaluated once": ("{dense: 9, repeat: $in.channels}", "[dense: 9, dense: 9, dense: 9]"),
+    "truth words": (
+        "[{relu: {}, when: YES}, {tanh: {}, when: 'Off'}, {gelu: {}, when: not ($op == 0 or no)}]",
+        "[relu, gelu]",
+    ),
+    "repeat is evaluated once": (
+        "{dense: 9, repeat: $in.channels}",
+        "[dense: 9, dense: 9, dense: 9]",
+    ),
     "from": (
         "[{name: a, dense: 3}, relu, add: [identity, from: a]]",
         "[dense: 3, add: [relu, identity]]",
@@ -50,8 +62,14 @@ SAME = {
         "concat: [{dense: $k + $i, branches: {k: [2, 4]}}, {dense: 7, branches: 2}]",
         "concat: [dense: 2, dense: 5, dense: 7, dense: 7]",
     ),
-    "omit leaves one branch": ("add: [dense: 5, {identity: {}, when: false, else: omit}]", "dense: 5"),
-    "tensors": ("[max_pool: 2, dense: '$in.height + 10 * $input.width + $in.shape[-1]']", "[max_pool: 2, dense: 67]"),
+    "omit leaves one branch": (
+        "add: [dense: 5, {identity: {}, when: false, else: omit}]",
+        "dense: 5",
+    ),
+    "tensors": (
+        "[max_pool: 2, dense: '$in.height + 10 * $input.width + $in.shape[-1]']",
+        "[max_pool: 2, dense: 67]",
+    ),
     "linear adds no layer": ("[activation: linear, identity, relu]", "relu"),
     "conv_module": (
         "conv_module: 4",
@@ -62,7 +80,7 @@ SAME = {
         "[conv: {filters: 4, kernel_size: 3, padding: same, activation: relu}, batch_norm,"
         " max_pool: {pool_size: 2, strides: 2}, dropout: 0.1]",
     ),
-}  # fmt: skip
+}
 HEAD = "input: [8, 6, 3]\nparams: {pair: [1, 2], op: dense, rows: {a: [2, 3]}}\nlearner: "
 
 

@@ -56,12 +56,10 @@ def epochs_done():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=str)
 def test_after_a_signal(unbroken, cli, stop):
     command, reference = unbroken
-    with subprocess.Popen(
-        [sys.executable, "-m", "archspec", *command],
-        stderr=subprocess.PIPE,
-        # A test runner in the background hands its children an ignored Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    ) as training:
+    # A test runner in the background would hand its children an ignored Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    command = [sys.executable, "-m", "archspec", *command]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as training:
         while epochs_done() < 2 and training.poll() is None:
             time.sleep(0.005)
         training.send_signal(stop)

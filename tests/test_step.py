@@ -91,9 +91,8 @@ def test_optimizers(prepare, keras, train, name, options):
     assert_steps_agree(*prepare([5], [{"dense": [4, "tanh"]}], **train), optimizer)
 
 
-@pytest.mark.parametrize(
-    "rank", [2, *(pytest.param(rank, marks=pytest.mark.slow) for rank in (0, 1, 3))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("rank", op_cases.INPUTS)
 def test_every_op_trains(prepare, keras, rank):
     random = {"dropout", "spatial_dropout", "drop_path"}
     steps = [

@@ -246,6 +246,26 @@ def test_weights_are_taken_by_place_and_frozen_parts_stay(finished, train, capsy
         np.testing.assert_equal(after, before)
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "standardize",
+        *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("mean_image", "scale", "none")),
+    ],
+)
+def test_weights_bring_their_normalisation_also_when_resumed(train, keras, kind):
+    def features(run):
+        stem = keras.Model(run.model.input, run.model.get_layer("stem__first__activation").output)
+        return stem.predict(np.full((1, 8, 8, 3), 99.0), verbose=0)
+
+    expected = features(train({"train.normalize": kind}, out="source", epochs=1))
+    changes, other = {"classes": 2, "train.freeze": "stem"}, tiny.photos("other", (8, 8))
+    train(changes, other, weights="source", epochs=1)
+    shutil.rmtree("source")
+    resumed = train(changes | {"train.epochs": 4}, other, resume=True)
+    np.testing.assert_array_equal(features(resumed), expected)
+
+
 def test_weights_from_a_file_give_the_same_model(finished, train):
     changes = {"train.learning_rate": 1e-12, "train.resize": "pad"}
     shutil.copy(finished.path / "model.keras", "start.keras")

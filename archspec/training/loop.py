@@ -132,6 +132,6 @@ class Loop:
             f"try --set train.learning_rate={self.plan.recipe['learning_rate'] / 10:g} or --set "
             "train.clip_norm=1"
         )
-        if self.plan.normalize == "none":
+        if self.plan.preparation.kind == "none":
             hint += ", or --set train.normalize=standardize"
         return ArchspecError(message, hint)

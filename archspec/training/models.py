@@ -18,6 +18,7 @@ from archspec.runtime import Device
 from archspec.training.heads import Head, without_squashing
 from archspec.training.kernels import Kernels
 from archspec.training.plan import Plan
+from archspec.training.preparation import LAYER_NAME
 
 # By layer name, then by the weight's own name.
 Weights = dict[str, dict[str, Array]]
@@ -51,22 +52,11 @@ def write_weights(model: keras.Model, weights: Mapping[str, Mapping[str, Array]]
 
 def _prepared(plan: Plan, inputs: Any) -> Any:
     """The recipe's normalisation, as a stock layer in float32."""
-    options = {"name": "input_normalization", "dtype": "float32"}
-    statistics = plan.statistics
-    if plan.normalize == "scale":
-        return keras.layers.Rescaling(1 / 255, **options)(inputs)
-    if plan.normalize == "standardize":
-        variance = np.where(statistics.std > 0, statistics.std**2, 1)
-        return keras.layers.Normalization(
-            mean=statistics.mean.tolist(), variance=variance.tolist(), **options
-        )(inputs)
-    if plan.normalize == "mean_image":
-        mean = statistics.mean_sample
-        axes = tuple(range(1, mean.ndim + 1))
-        return keras.layers.Normalization(
-            axes, mean.round(4).tolist(), np.ones_like(mean).tolist(), **options
-        )(inputs)
-    return inputs
+    kind, options = plan.preparation
+    if kind == "none":
+        return inputs
+    layer = keras.layers.Rescaling if kind == "scale" else keras.layers.Normalization
+    return layer(**options, name=LAYER_NAME, dtype="float32")(inputs)
 
 
 def plain_model(plan: Plan, name: str) -> keras.Model:

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import prod
+from pathlib import Path
 
 import numpy as np
 
 from archspec.data.batches import Batches
 from archspec.data.samples import Array, Notify, Samples
 from archspec.data.splits import Dataset
-from archspec.data.statistics import Statistics, measure
+from archspec.data.statistics import measure
 from archspec.diagnostics import ArchspecError, counted, suggest
 from archspec.graph.ir import Graph
 from archspec.graph.ops import show_shape
 from archspec.language.compiler import Compiled
 from archspec.recipe import Recipe
 from archspec.training.heads import Head
-
-# Inputs that span less than this after scaling were scaled before.
-_SMALLEST_SPAN = 0.1
+from archspec.training.preparation import Preparation, choose_preparation
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,19 @@ class Plan:
     recipe: Recipe
     heads: list[Head]
     data: Dataset
-    statistics: Statistics
-    normalize: str  # never auto
+    preparation: Preparation
     frozen: frozenset[int]  # nodes
     batches: Batches
 
 
 def make_plan(
-    network: Compiled, recipe: Recipe, heads: list[Head], data: Dataset, seed: int, notify: Notify
+    network: Compiled,
+    recipe: Recipe,
+    heads: list[Head],
+    data: Dataset,
+    seed: int,
+    notify: Notify,
+    earlier_model: Path | None = None,
 ) -> Plan:
     graph, train = network.graph, data.train
     _check_classes(network, train.classes)
@@ -44,7 +48,7 @@ def make_plan(
         if part:
             require_same_units(part, train.are_pixels, name)
     statistics = measure(train)
-    normalize = _normalisation(graph, recipe["normalize"], train, statistics)
+    preparation = choose_preparation(graph, recipe["normalize"], train, statistics, earlier_model)
     if heads[0].kind == "scores":
         notify(
             "the network ends in plain scores: it trains on them, "
@@ -62,7 +66,7 @@ def make_plan(
         recipe["label_smoothing"],
         weights,
     )
-    return Plan(graph, recipe, heads, data, statistics, normalize, _frozen(graph, recipe), batches)
+    return Plan(graph, recipe, heads, data, preparation, _frozen(graph, recipe), batches)
 
 
 def require_same_units(samples: Samples, are_pixels: bool, name: str) -> None:
@@ -131,55 +135,6 @@ def _check_outputs(graph: Graph, recipe: Recipe, train: Samples) -> None:
         raise ArchspecError(
             f"augment.{moves[0]} must move the labels too, so they must be as large as the input"
         )
-
-
-def _own_gain(graph: Graph) -> float | None:
-    """By how much the spec's own first layers multiply the input, if they are fixed scalings."""
-    gain, node = None, graph.nodes[0]
-    while scalings := [
-        graph.nodes[i]
-        for i in graph.consumers[node.index]
-        if graph.nodes[i].op in ("rescale", "normalize")
-    ]:
-        if len(scalings) < len(graph.consumers[node.index]):
-            break
-        node = scalings[0]
-        factors = (
-            np.abs(node.args["scale"]) if node.op == "rescale" else 1 / np.array(node.args["std"])
-        )
-        gain = (1 if gain is None else gain) * float(np.mean(factors))
-    return gain
-
-
-def _normalisation(graph: Graph, wanted: str, train: Samples, statistics: Statistics) -> str:
-    gain = _own_gain(graph)
-    if wanted == "auto" and gain is None:
-        return "standardize"
-    if wanted == "auto":
-        # Constants such as std: 0.229 are meant for pixels from 0 to 1.
-        wanted = "scale" if train.are_pixels and gain and gain > 1 else "none"
-    if gain is not None and wanted in ("standardize", "mean_image"):
-        raise ArchspecError(
-            f"the input would be normalised twice: by train.normalize ({wanted}) and by the spec's "
-            "first layer",
-            "add --set train.normalize=none",
-        )
-    total = (1 / 255 if wanted == "scale" else 1) * (1 if gain is None else gain)
-    if total < 0.1 and statistics.span * total < _SMALLEST_SPAN:
-        scalers = ["train.normalize (scale)"] * (wanted == "scale") + [
-            "the spec's first layers"
-        ] * (gain is not None)
-        message = (
-            f"the input would be normalised twice: its values span {statistics.span:.3g}, "
-            f"and {statistics.span * total:.2g} after {' and '.join(scalers)}"
-        )
-        raise ArchspecError(
-            message,
-            "add --set train.normalize=none"
-            if wanted == "scale"
-            else "scale it once, in the data or in the spec",
-        )
-    return wanted
 
 
 def _class_weights(recipe: Recipe, train: Samples) -> Array:

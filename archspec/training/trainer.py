@@ -22,7 +22,15 @@ from archspec.language.resolved import resolved_files
 from archspec.training.heads import read_head
 from archspec.training.plan import Plan, make_plan
 from archspec.training.progress import Progress
-from archspec.training.run_folder import METRICS, REPORT, SPEC, TENSORBOARD, Record, RunFolder
+from archspec.training.run_folder import (
+    METRICS,
+    MODEL,
+    REPORT,
+    SPEC,
+    TENSORBOARD,
+    Record,
+    RunFolder,
+)
 
 _LESS_MEMORY = "lower train.batch_size with --set, or use a smaller input or network"
 
@@ -172,7 +180,9 @@ def _plan(network: Compiled, options: Options, progress: Progress) -> Plan:
         progress.notify,
     )
     data = divide(splits, subset=recipe["subset"], held_out=recipe["validation"], seed=options.seed)
-    plan = make_plan(network, recipe, heads, data, options.seed, progress.notify)
+    plan = make_plan(
+        network, recipe, heads, data, options.seed, progress.notify, _earlier_model(options)
+    )
     sizes = ", ".join(
         f"{len(part):,} {name}"
         for name, part in zip(("training", "validation", "test"), data, strict=True)
@@ -187,6 +197,15 @@ def _plan(network: Compiled, options: Options, progress: Progress) -> Plan:
         f"data: {origin}: {counted(len(data.train.classes), 'class', 'classes')}; {sizes}"
     )
     return plan
+
+
+def _earlier_model(options: Options) -> Path | None:
+    """The model that `--weights` names. Once the run has its own, that one may be gone."""
+    if options.weights and options.resume and (options.out / MODEL).exists():
+        return options.out / MODEL
+    return (
+        options.weights / MODEL if options.weights and options.weights.is_dir() else options.weights
+    )
 
 
 def _run(
@@ -262,7 +281,7 @@ def _record(
         output=list(plan.graph.output_shapes[0]),
         classes=list(plan.data.train.classes),
         recipe=_as_stored(plan.recipe),
-        normalize=plan.normalize,
+        normalize=plan.preparation.kind,
         takes_pixels=plan.data.train.are_pixels,
         seed=options.seed,
         data=options.data,
