@@ -103,6 +103,14 @@ def for_split_item(line: str) -> str:
     return (pair and for_text(pair[0])) or f"inside [...] and {{...}}, {QUOTE_EXPRESSION}"
 
 
+def for_pasted(text: str) -> str | None:
+    """For a file with a syntax error, which may have come from a web page or a chat."""
+    if found := re.search(r"(^ *|[:-])\xa0", text, re.MULTILINE):
+        number = text.count("\n", 0, found.start()) + 1
+        return f"line {number} has a no-break space: type a plain one"
+    return "delete the lines with ```" if re.search("^```", text, re.MULTILINE) else None
+
+
 def for_syntax(lines: Collection[str]) -> str | None:
     """For a YAML syntax error that involves these lines."""
     for line in (line[:_LONGEST] for line in lines):

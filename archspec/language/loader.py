@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from archspec.diagnostics import Diagnostic, Owner, Source, Span, SpecError, nearest
 from archspec.language.changes import apply_change, merge_defaults, merge_recipe
-from archspec.language.document import Map, Yaml, entries_of, items_of, plain, text_of
+from archspec.language.document import Map, Yaml, entries_of, is_null, items_of, plain, text_of
 from archspec.language.library import shipped_specs
 from archspec.language.reader import MAX_BYTES, read
 from archspec.language.report import Report
@@ -82,6 +82,8 @@ class Loader:
             )
         self._reading[identity] = file
         document = read(_read_source(file, reference))
+        if is_null(document):
+            raise SpecError(Diagnostic("the file is empty", document.span))
         self.report.extend(validate_spec(document))
         if not isinstance(document, Map) or _is_malformed(document):
             self.report.raise_errors()

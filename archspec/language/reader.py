@@ -53,7 +53,8 @@ def read(source: Source, start: int = 0) -> Yaml:
         # A missing colon or bracket is noticed only later; the user edits where it began.
         unfinished = re.search("could not find|end of stream", str(error.problem))
         mark = marks[-1] if unfinished or not source.line(marks[0].line + 1).strip() else marks[0]
-        hint = habits.for_syntax([source.line(mark.line + 1) for mark in marks])
+        lines = [source.line(mark.line + 1) for mark in marks]
+        hint = habits.for_pasted(source.text) or habits.for_syntax(lines)
         span = Span(source, mark.line + 1, mark.column + 1)
         raise _error(f"invalid YAML: {error.problem}", span, hint) from None
     except yaml.reader.ReaderError as error:

@@ -71,7 +71,8 @@ class Captions:
 
     def heading(self, group: Group) -> Caption:
         """Of a block that is drawn on its own, with the sizes of one call."""
-        place = "/".join(group.path.split("/")[1:2]) or group.path
+        section, *steps = group.path.split("/")
+        place = steps[0] if steps[1:] or group.name else section
         figures = _short(f"as in {place}")
         # By name, so that they explain the bare numbers on this block's boxes.
         arguments = _short(self._arguments(group, by_name=True), 2 * _LONGEST)

@@ -145,7 +145,7 @@ def _label(caption: Caption, is_wide: bool) -> str:
     if is_wide:
         first, *others = _wrapped(_glued(caption.arguments), 2 * _NARROW) or [""]
         title = _first_line(caption._replace(name="", repeats=""))
-        lines = [f"{title} {_text(first)}".rstrip(), *map(_text, others)]
+        lines = [f"{title}  {_text(first)}".rstrip(), *map(_text, others)]
         lines[-1] += f"  <b>{caption.repeats}</b>" if caption.repeats else ""
         note = "   ".join(
             filter(None, (caption.name and f"<i>{_text(caption.name)}</i>", _text(caption.figures)))

@@ -1,0 +1,3 @@
+```yaml  # here
+input: [8]
+```

@@ -1,0 +1,2 @@
+name: net
+input: [8]  # here
