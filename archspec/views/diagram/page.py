@@ -42,7 +42,7 @@ def render(figure: Figure, across: bool, format: str) -> bytes:
     size = _fit_page(laid_out)
     statements = "".join(f"subgraph {{{part.string().partition('{')[2]}" for part in laid_out)
     graph = pygraphviz.AGraph(string=enclosed(statements, figure, across))
-    graph.graph_attr["bb"] = f"0,0,{size.width},{size.height}"
+    graph.graph_attr.update(bb=f"0,0,{size.width},{size.height}", margin="0")
     graph.has_layout = True
     mark = stamp(enclosed("".join(sources), figure, across))
     if format == "png":
