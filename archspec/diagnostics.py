@@ -52,6 +52,8 @@ class Span:
 
     def excerpt(self) -> list[str]:
         """The source line, and carets under the span."""
+        if not self.source.text:
+            return []
         start = self.column - 1
         skipped = start - _WIDEST_EXCERPT // 2 if start > _WIDEST_EXCERPT - 10 else 0
         text = self.source.line(self.line)[skipped : skipped + _WIDEST_EXCERPT].rstrip()

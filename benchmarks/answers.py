@@ -47,6 +47,7 @@ def diagrams(repeats):
     commands = {name: [ARCHSPEC, "diagram", name] for name in names}
     commands |= {f"peer {name}": peer("describe.py", name, "peer.svg") for name in PLOTTED}
     found = medians(commands, repeats)
+    assert Path("peer.svg").exists()  # without dot, plot_model only prints a note
     pairs = {}
     for name in names:
         layers = len(archspec.load(name).graph.nodes) - 1

@@ -1,6 +1,7 @@
 """However a run is stopped, resuming it ends with the weights of an unbroken run."""
 
 import errno
+import shutil
 import signal
 import subprocess
 import sys
@@ -103,3 +104,14 @@ def test_after_a_full_disk(unbroken, cli, monkeypatch):
 def test_a_run_resumes_only_as_it_was(unbroken, cli, option, message):
     tiny.photos("other", seed=1)
     assert message in cli("train", unbroken[1], "--resume", option, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parent.glob("released/*")), ids=lambda p: p.name
+)
+def test_a_run_of_a_released_format_still_opens_and_resumes(stored, cli):
+    """These folders were written by releases. Add one for each new format, and edit none."""
+    run = archspec.open_run(shutil.copytree(stored, "run"))
+    assert run.evaluate()["loss"] == pytest.approx(run.metrics["test_loss"], rel=1e-3)
+    cli("train", "run", "--resume", "--epochs", 3)
+    assert epochs_done() == 3

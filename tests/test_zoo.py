@@ -132,14 +132,14 @@ def weighted_layers(model):
     return [layer for layer in found if getattr(layer, "trainable_weights", None)]
 
 
-def assert_same_function(ours, theirs, keras, scale=1):
+def assert_same_function(ours, theirs, keras, scale=1, gain=1.5):
     """With random weights that keep signals alive, and before the softmax flattens differences."""
     random = np.random.default_rng(0)
     for mine, other in zip(weighted_layers(ours), weighted_layers(theirs), strict=True):
         weights = [
             random.uniform(0.8, 1.2, weight.shape)
             if weight.name in ("gamma", "moving_variance")
-            else random.standard_normal(weight.shape, "float32") * spread(weight.shape)
+            else random.standard_normal(weight.shape, "float32") * spread(weight.shape, gain)
             for weight in other.weights
         ]
         mine.set_weights(weights)
@@ -156,11 +156,11 @@ def assert_same_function(ours, theirs, keras, scale=1):
     assert np.abs(features[0] - features[1]).max() > 1e-3 * np.abs(features).max()
 
 
-def spread(shape):
+def spread(shape, gain):
     if len(shape) == 1:
         return 0.05
     is_depthwise = len(shape) == 4 and shape[-1] == 1
-    return (1.5 / np.prod(shape[: -2 if is_depthwise else -1])) ** 0.5
+    return (gain / np.prod(shape[: -2 if is_depthwise else -1])) ** 0.5
 
 
 @pytest.mark.parametrize("name", ["minigooglenet", "lab_maxpool", "lab_featurepool"])
@@ -183,4 +183,6 @@ def test_unet_equals_the_hand_written_model(keras):
 def test_outputs_equal_those_of_keras_applications(name, keras):
     ours = archspec.load(name).to_keras()
     theirs = getattr(keras.applications, APPLICATIONS[name])(weights=None)
-    assert_same_function(ours, theirs, keras, scale=255 if name == "efficientnet_b0" else 1)
+    # EfficientNet divides by 255 itself, and its gates halve the signal in every block.
+    options = {"scale": 255, "gain": 2.6} if name == "efficientnet_b0" else {}
+    assert_same_function(ours, theirs, keras, **options)

@@ -62,8 +62,8 @@ def _fetch(name: str, notify: Notify) -> Path:
         if pooch.file_hash(str(path)) != checksum:
             # It may be the user's own file, so it is not replaced.
             raise ArchspecError(
-                f"{path} differs from the published {name}: delete it to download that, "
-                "or give its path as --data"
+                f"{path} differs from the published {name}: move it away to download that",
+                "to train on this file, give its path as --data" if path.suffix == ".npz" else None,
             )
         return path
     notify(f"downloading {ORIGIN}{name}")
