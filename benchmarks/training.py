@@ -37,14 +37,20 @@ def main():
         ours = json.loads((out / "metrics.json").read_text())
         by_hand = run(peer("train.py", options.network, data, options.seed))
         theirs = json.loads(by_hand.output)
-        plain = float(run(peer("score.py", out / "model.keras", data / "test")).output)
+        plain = run(peer("score.py", out / "model.keras", data / "test"))
+        uses = {
+            "evaluate": run([ARCHSPEC, "evaluate", out]),
+            "predict": run([ARCHSPEC, "predict", out, data / "test"]),
+        }
     for name, figures, result in (("archspec", ours, training), ("Keras", theirs, by_hand)):
         print(
             f"{name}: {figures['images_per_second']:.1f} images/s, {result.mebibytes:.0f} MiB,"
             f" test accuracy {figures['test_accuracy']:.2%}"
         )
     print(f"ratio: {ours['images_per_second'] / theirs['images_per_second']:.2f}x")
-    print(f"archspec's model in plain Keras: {plain:.2%}")
+    print(f"archspec's model in plain Keras: {float(plain.output):.2%}")
+    for name, result in uses.items():
+        print(f"{name}: {result.seconds:.1f} s, and that script {plain.seconds:.1f} s")
 
 
 if __name__ == "__main__":

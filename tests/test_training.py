@@ -196,7 +196,8 @@ def test_the_best_epoch_is_saved_and_stalling_stops_the_run(train):
 
 def test_statistics_come_from_the_training_part_and_do_not_lag(train, keras):
     x, _, _ = noise_npz(x_test=np.full((3, 8, 8, 3), 99.5), y_test=[0, 1, 2])
-    run = train({"train.validation": 0, "train.epochs": 2}, "data.npz")
+    changes = {"train.validation": 0, "train.epochs": 2, "defaults.batch_norm.momentum": 0.2}
+    run = train(changes, "data.npz")
     assert run.metrics["saved_epoch"] == 2
     _, standardize, conv, norm, *_ = run.model.layers
     np.testing.assert_allclose(np.ravel(standardize.get_config()["mean"]), x.mean((0, 1, 2)), 1e-5)

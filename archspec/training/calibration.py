@@ -1,4 +1,8 @@
-"""Re-estimates batch-norm statistics that lag behind the weights."""
+"""Measures batch norm's statistics anew.
+
+Moving averages lag for as long as the weights move, which can cost ten points of accuracy. And
+averaged weights never ran, so no statistics belong to them.
+"""
 
 from __future__ import annotations
 
@@ -10,24 +14,18 @@ from archspec.data.batches import batch_bounds
 from archspec.lowering import layer_names
 from archspec.training.plan import Plan
 
-_SAMPLES = 1024
-# A moving average remembers 1 / (1 - momentum) steps. It lags for this many times as long.
-_SETTLED = 10
+_SHARE, _FEWEST, _MOST = 1 / 8, 256, 1024  # of the training samples
 
 
-def calibrate(model: keras.Model, plan: Plan, steps_done: int) -> bool:
-    """If the statistics lag, measure them on training samples. Returns whether it did."""
+def calibrate(model: keras.Model, plan: Plan) -> None:
     names = layer_names(plan.graph)
     frozen = {names[index] for index in plan.frozen}
     all_norms = [
         layer for layer in model.layers if isinstance(layer, keras.layers.BatchNormalization)
     ]
     norms = [layer for layer in all_norms if layer.name not in frozen]
-    # Averaged weights never ran, so no statistics belong to them.
-    if not any(
-        plan.recipe["average"] or (1 - layer.momentum) * steps_done < _SETTLED for layer in norms
-    ):
-        return False
+    if not norms:
+        return
     settings = [(layer, "momentum", 0.0) for layer in norms]
     settings += [(layer, "trainable", False) for layer in all_norms if layer.name in frozen]
     settings += [
@@ -41,12 +39,12 @@ def calibrate(model: keras.Model, plan: Plan, steps_done: int) -> bool:
     finally:
         for setting in originals:
             setattr(*setting)
-    return True
 
 
 def _measure(model: keras.Model, norms: list[keras.layers.Layer], plan: Plan) -> None:
     train = plan.data.train
-    positions = np.random.default_rng(plan.batches.seed).permutation(len(train))[:_SAMPLES]
+    count = min(max(int(len(train) * _SHARE), _FEWEST), _MOST)
+    positions = np.random.default_rng(plan.batches.seed).permutation(len(train))[:count]
     batches = [positions[part] for part in batch_bounds(len(positions), plan.recipe["batch_size"])]
     measured: list[list[tuple[object, object]]] = [[] for _ in norms]
     for batch in batches:

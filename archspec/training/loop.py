@@ -103,7 +103,7 @@ class Loop:
 
     def _finish_epoch(self, row: dict[str, Any]) -> None:
         write_weights(self.plain, self.stepper.weights())
-        calibrate(self.plain, self.plan, row["epoch"] * len(self.plan.batches))
+        calibrate(self.plain, self.plan)
         weights = read_weights(self.plain)
         if validation := self.plan.data.validation:
             scores = score(self.plain, validation, self.plan.recipe["batch_size"])
