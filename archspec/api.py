@@ -105,7 +105,8 @@ class Network:
     ) -> Run:
         """Train as `archspec train` does, by default into `runs/NAME`."""
         from archspec.runtime import PRECISIONS
-        from archspec.training.trainer import Options, train
+        from archspec.training.options import Options
+        from archspec.training.trainer import train
 
         if precision not in (None, *PRECISIONS):
             raise ArchspecError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import io
+import re
 import sys
 from typing import Any
 
@@ -11,6 +12,7 @@ import click
 
 from archspec.cli import inspecting, running, writing
 from archspec.diagnostics import ArchspecError
+from archspec.files import PARTIAL_PREFIX
 
 
 class _Commands(click.Group):
@@ -29,7 +31,9 @@ class _Commands(click.Group):
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise
-            place = error.filename2 or error.filename
+            place = re.sub(
+                rf"{PARTIAL_PREFIX}\d+-", "", str(error.filename2 or error.filename or "")
+            )
             problem = ArchspecError(
                 f"{place}: {error.strerror}" if place else str(error.strerror or error)
             )

@@ -190,7 +190,7 @@ def export(
     untrained: bool,
     force: bool,
 ) -> None:
-    """Write a run's model for deployment, and check that it gives the same outputs."""
+    """Write a run's model for deployment, and check its outputs."""
     from archspec.training.export import Description, export
 
     if Path(source).is_dir():

@@ -107,6 +107,7 @@ def _by_position(step: Step, callee: Callee) -> dict[str, Yaml]:
             )
         by_name = [name for name in callee.parameters if name not in callee.positional]
         advice = f"give arguments by name, as in {{{by_name[0]}: ...}}" if by_name else None
+        advice = "PyTorch's Linear is called 'dense' here" if callee.name == "linear" else advice
         raise SpecError(Diagnostic(message, in_order[len(callee.positional)].span, advice))
     return dict(zip(callee.positional, in_order, strict=False))
 

@@ -62,7 +62,12 @@ def _compile(reference: str, assignments: Iterable[str], report: Report) -> Comp
     shape = None
     with report.catching():
         shape = _input_shape(spec, scope)
+    had_failed = report.failed
     graph = Expansion(spec, scope).graph(shape)
+    if shape and len(shape) == 4 and report.failed and not had_failed:
+        report.add_note(
+            f"the input is a 3D volume; if {shape[0]} is a batch size, write {show(shape[1:])}"
+        )
     recipe = RecipeReader(spec, scope).read(graph)
     params = {name: value.data for name, value in scope.shared.params.items() if value}
     if graph is None:

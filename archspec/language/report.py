@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from archspec.diagnostics import Diagnostic, Span, SpecError
 
@@ -41,6 +42,11 @@ class Report:
 
     def error(self, message: str, span: Span, hint: str | None = None, *notes: str) -> None:
         self.add(Diagnostic(message, span, hint, notes))
+
+    def add_note(self, note: str) -> None:
+        """To the latest error."""
+        key, error = self._errors.popitem()
+        self._errors[key] = replace(error, notes=(*error.notes, note))
 
     def warn(self, message: str, span: Span, hint: str | None = None) -> None:
         if span.editable:

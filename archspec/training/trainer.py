@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import platform
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from archspec import files, runtime
 from archspec.data.samples import Layout
@@ -16,10 +15,10 @@ from archspec.data.splits import divide
 from archspec.data.synthetic import SYNTHETIC
 from archspec.diagnostics import ArchspecError, counted
 from archspec.graph.analysis import memory
-from archspec.graph.ir import Graph
-from archspec.language.compiler import Compiled, compile_spec
+from archspec.language.compiler import Compiled
 from archspec.language.resolved import resolved_files
 from archspec.training.heads import read_head
+from archspec.training.options import Options, resumed
 from archspec.training.plan import Plan, make_plan
 from archspec.training.progress import Progress
 from archspec.training.run_folder import (
@@ -33,22 +32,6 @@ from archspec.training.run_folder import (
 )
 
 _LESS_MEMORY = "lower train.batch_size with --set, or use a smaller input or network"
-
-
-@dataclass(frozen=True)
-class Options:
-    """What is None comes from the run that is resumed, else from the recipe or the machine."""
-
-    out: Path
-    data: str | None = None
-    epochs: int | None = None
-    seed: int | None = None
-    precision: str | None = None
-    weights: Path | None = None
-    resume: bool = False
-    force: bool = False
-    tensorboard: bool = False
-    quiet: bool = False
 
 
 def train(network: Compiled, options: Options) -> None:
@@ -68,7 +51,7 @@ def train(network: Compiled, options: Options) -> None:
         earlier = folder.record() if options.resume and folder.exists else None
         if not earlier and not options.force:
             _require_empty(folder, network, options.resume)
-        options = _resumed(options, earlier, network, folder) if earlier else options
+        options = resumed(options, earlier, network, folder) if earlier else options
         if options.data is None:
             raise ArchspecError(
                 "training needs --data",
@@ -116,51 +99,6 @@ def _require_empty(folder: RunFolder, network: Compiled, resume: bool) -> None:
         raise ArchspecError(
             f"{folder.path} is not empty", "choose another --out, or write into it with --force"
         )
-
-
-def _as_stored(value: object) -> Any:
-    return json.loads(json.dumps(value))
-
-
-def _structure(graph: Graph) -> object:
-    return [(node.path, node.op, node.args, node.inputs) for node in graph.nodes], graph.outputs
-
-
-def _resumed(options: Options, earlier: Record, network: Compiled, folder: RunFolder) -> Options:
-    """The earlier run's options. Only the number of epochs may differ, and only upward."""
-    stored = compile_spec(str(folder.path / SPEC))
-    changed = [
-        f"train.{key}"
-        for key, value in network.recipe.items()
-        if key != "epochs" and value != stored.recipe[key]
-    ]
-    changed += ["the network"] * (_structure(network.graph) != _structure(stored.graph))
-    changed += [
-        f"--{key}"
-        for key in ("seed", "precision")
-        if getattr(options, key) not in (None, getattr(earlier, key))
-    ]
-    if changed:
-        raise ArchspecError(
-            f"{changed[0]} differs from that of {folder.path}",
-            f"continue it as it was with: archspec train {folder.path} --resume",
-        )
-    has_new_length = network.recipe["epochs"] != stored.recipe["epochs"]
-    epochs = options.epochs or (network.recipe if has_new_length else earlier.recipe)["epochs"]
-    if epochs < earlier.recipe["epochs"]:
-        raise ArchspecError(
-            f"{folder.path} is a run of {earlier.recipe['epochs']} epochs, and cannot be shortened",
-            "leave --epochs out",
-        )
-    weights = Path(earlier.weights) if earlier.weights else None
-    return replace(
-        options,
-        data=options.data or earlier.data,
-        epochs=epochs,
-        seed=earlier.seed,
-        precision=earlier.precision,
-        weights=weights,
-    )
 
 
 def _plan(network: Compiled, options: Options, progress: Progress) -> Plan:
@@ -219,6 +157,7 @@ def _run(
 ) -> None:
     import keras
 
+    from archspec.training.conclusion import conclude
     from archspec.training.loop import Loop
     from archspec.training.models import FastModel, plain_model
     from archspec.training.stepper import Stepper
@@ -256,7 +195,7 @@ def _run(
         (folder.path / name).unlink(missing_ok=True)
     folder.write_record(record)
     loop.run()
-    _conclude(network, plan, loop, progress)
+    conclude(network, loop)
 
 
 def _record(
@@ -280,7 +219,7 @@ def _record(
         input=list(plan.graph.input_shape),
         output=list(plan.graph.output_shapes[0]),
         classes=list(plan.data.train.classes),
-        recipe=_as_stored(plan.recipe),
+        recipe=json.loads(json.dumps(plan.recipe)),
         normalize=plan.preparation.kind,
         takes_pixels=plan.data.train.are_pixels,
         seed=options.seed,
@@ -293,41 +232,3 @@ def _record(
         kernels=kernels,
         versions=packages | {"python": platform.python_version()},
     )
-
-
-def _conclude(network: Compiled, plan: Plan, loop: Any, progress: Progress) -> None:
-    """Score the saved weights, with the one look at the test data, and write the results."""
-    from archspec.training.loop import best_epoch
-    from archspec.training.report import render_report
-    from archspec.training.scores import score
-
-    record, history, data = loop.record, loop.history, plan.data
-    best = best_epoch(history, bool(plan.recipe["validation"]))
-    metrics: dict[str, Any] = {
-        "synthetic": record.synthetic,
-        "data": record.data,
-        "device": record.device,
-        "precision": record.precision,
-        "epochs": len(history),
-        "saved_epoch": best["epoch"],
-        "train_accuracy": best["accuracy"],
-        "train_loss": best["loss"],
-        **{key: best[key] for key in ("val_accuracy", "val_loss") if key in best},
-        "images_per_second": round(
-            len(history) * len(data.train) / sum(row["seconds"] for row in history), 1
-        ),
-    }
-    split, samples = next(
-        (n, s)
-        for n, s in (("test", data.test), ("validation", data.validation), ("training", data.train))
-        if s
-    )
-    progress.notify(f"scoring epoch {best['epoch']} on {len(samples):,} {split} samples")
-    scores = score(loop.plain, samples, plan.recipe["batch_size"])
-    if data.test:
-        metrics |= {"test_accuracy": scores.accuracy, "test_loss": scores.loss}
-    metrics |= {"per_class_split": split, "per_class": scores.per_class()}
-    files.write(
-        loop.folder.path / REPORT, render_report(network, record, history, metrics, scores, samples)
-    )
-    loop.folder.write_json(METRICS, metrics)

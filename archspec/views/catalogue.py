@@ -10,6 +10,7 @@ from archspec.graph.ops import OPS, Arg, Family, show_shape
 from archspec.language.compiler import compile_spec
 from archspec.language.document import plain
 from archspec.language.library import builtin_blocks, shipped_specs
+from archspec.language.structures import AUX_WEIGHT
 from archspec.views.labels import compact
 from archspec.views.tables import print_table
 
@@ -62,7 +63,7 @@ def ops() -> list[Entry]:
         )
     structures = (
         ("steps", "Groups steps, so that a step's keys apply to all of them.", "STEPS"),
-        ("aux", "Taps its input for an auxiliary classifier.", "steps, weight: 0.3"),
+        ("aux", "Taps its input for an auxiliary classifier.", f"steps, weight: {AUX_WEIGHT}"),
     )
     return found + [
         {"name": name, "description": text, "family": "structure", "signature": signature}

@@ -6,3 +6,4 @@ learner:
   - conv:
     filters: 8  # here
     kernel_size: 3
+  - linear: 4  # here

@@ -1,0 +1,2 @@
+extends: minigooglenet
+input: [16, 32, 32, 3]  # here
