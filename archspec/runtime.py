@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from archspec.diagnostics import ArchspecError
+from archspec.graph.ir import Graph
 
 BACKENDS = ("tensorflow", "jax", "torch")
 PRECISIONS = ("float32", "bfloat16", "float16")
@@ -43,9 +44,29 @@ class Device(NamedTuple):
         return f"{'GPU' if self.is_gpu else 'CPU'} ({self.name})"
 
 
-@cache
-def start_keras() -> Device:
+def start_keras(to_train: Graph | None = None) -> Device:
     """Import Keras, and describe the device that it will compute on."""
+    # With AVX2 alone TensorFlow leaves oneDNN off, and then trains most networks at 0.7x.
+    gains = "avx2" in _cpu_info() and (to_train is None or suits_onednn_on_avx2(to_train))
+    if "tensorflow" not in sys.modules and (gains or _cpu_has_bfloat16()):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    return _import_keras()
+
+
+def suits_onednn_on_avx2(graph: Graph) -> bool:
+    """Its filter gradient is 5 to 30 times slower in 3D, and for a kernel larger than its input."""
+    convolutions = [n for n in graph.nodes if n.op in ("conv", "conv_transpose")]
+    if any(n.op == "conv_transpose" and max(n.args["dilation_rate"]) > 1 for n in convolutions):
+        return True  # TensorFlow has no other kernel for it
+    return not any(
+        len(node.shape) == 4 or window.extent > size
+        for node in convolutions
+        for window, size in zip(node.windows or (), graph.nodes[node.inputs[0]].shape, strict=False)
+    )
+
+
+@cache
+def _import_keras() -> Device:
     if "KERAS_BACKEND" not in os.environ and not find_spec("tensorflow"):
         os.environ["KERAS_BACKEND"] = next(filter(find_spec, BACKENDS), BACKENDS[0])
     wanted = os.environ.get("KERAS_BACKEND")
@@ -56,8 +77,6 @@ def start_keras() -> Device:
         )
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    if re.search(r"\bavx2\b", _cpu_info()):  # TensorFlow asks for more, and runs at 0.7x without
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     with without_noise():
         import keras
 

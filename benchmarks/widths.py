@@ -1,4 +1,4 @@
-"""Training speed on random small networks with odd widths, beside `fit` on the same model.
+"""Training speed on random small networks with odd widths, beside default Keras.
 
 Usage: widths.py [COUNT] [SEED]
 """
@@ -10,15 +10,12 @@ import os
 import random
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from measure import PEERS, machine
+from measure import ARCHSPEC, PEERS, machine, run
 
-import archspec
-
-SAMPLES = 1024
+SAMPLES = 512
 
 
 def random_spec(choose):
@@ -37,33 +34,26 @@ def random_spec(choose):
 
 def second_epochs(spec):
     """Seconds in archspec and in Keras. The first epoch includes compiling."""
-    x, y = np.random.rand(SAMPLES, *spec["input"]).astype("float32"), np.arange(SAMPLES) % 10
-    np.savez("data.npz", x_train=x, y_train=y)
+    x = np.random.rand(SAMPLES, *spec["input"]).astype("float32")
+    np.savez("data.npz", x_train=x, y_train=np.arange(SAMPLES) % 10)
     Path("net.yaml").write_text(json.dumps(spec))
-    network = archspec.load("net.yaml")
-    network.train("data.npz", out="run", force=True, quiet=True)
+    run([ARCHSPEC, "train", "net.yaml", "--data", "data.npz", "--out", "run", "--force"])
     *_, last = csv.DictReader(Path("run/history.csv").read_text().splitlines())
-
-    from train import batches
-
-    model, dataset = network.to_keras(), batches(x, y, 32, shuffle=True)
-    model.compile("adam", "sparse_categorical_crossentropy", metrics=["accuracy"])
-    model.fit(dataset, verbose=0, shuffle=False)
-    start = time.perf_counter()
-    model.fit(dataset, verbose=0, shuffle=False)
-    return float(last["seconds"]), time.perf_counter() - start
+    theirs = run([sys.executable, PEERS / "fit.py", "run/model.keras", "data.npz"])
+    return float(last["seconds"]), float(theirs.output)
 
 
 def main(count=10, seed=0):
     print(machine())
     choose = random.Random(int(seed))
-    sys.path.append(str(PEERS))
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["ARCHSPEC_CACHE"] = folder
         for _ in range(int(count)):
             spec = random_spec(choose)
             ours, theirs = second_epochs(spec)
-            print(f"{theirs / ours:.2f}x  {spec['input']}  {json.dumps(spec['learner'])}")
+            print(
+                f"{theirs / ours:.2f}x  {spec['input']}  {json.dumps(spec['learner'])}", flush=True
+            )
 
 
 if __name__ == "__main__":

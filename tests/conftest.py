@@ -10,6 +10,8 @@ from archspec import runtime
 from archspec.cli.main import main
 
 os.environ["COLUMNS"] = "80"
+# Else it would depend on which network a test process happens to train first.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
 
 
 def pytest_addoption(parser):

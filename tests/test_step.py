@@ -136,3 +136,20 @@ def test_reduced_precision_is_close_and_keeps_the_ends_exact(prepare, keras, pre
     is_scaled = isinstance(stepper.model.optimizer, keras.optimizers.LossScaleOptimizer)
     assert is_scaled == (precision == "float16")
     assert_steps_agree(network, inputs, stepper, keras.optimizers.SGD(0.1), tolerance=0.03)
+
+
+@pytest.mark.parametrize(
+    ("shape", "step", "suits"),
+    [
+        ([3, 3, 8], {"conv_module": 8}, True),
+        ([2, 9, 8], {"conv_module": 8}, False),
+        ([9, 9, 9, 8], {"conv_module": 8}, False),
+        (
+            [9, 9, 9, 8],
+            {"conv_transpose": {"filters": 8, "kernel_size": 2, "dilation_rate": 2}},
+            True,
+        ),
+    ],
+)
+def test_onednn_is_not_forced_where_its_kernels_are_slow(load, shape, step, suits):
+    assert runtime.suits_onednn_on_avx2(load({"input": shape, "learner": step}).graph) == suits

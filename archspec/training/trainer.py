@@ -70,7 +70,7 @@ def train(network: Compiled, options: Options) -> None:
                 f"the data has changed since {folder.path} began",
                 f"restore it, or start a new run with --weights {folder.path}",
             )
-        device = runtime.start_keras()
+        device = runtime.start_keras(network.graph)
         from archspec.training.kernels import is_out_of_memory
 
         try:
