@@ -85,6 +85,15 @@ def step_function(model: keras.Model, optimizer: Any) -> Callable[[Any, Any, flo
     return step
 
 
+def start_epoch(seed: int, epoch: int) -> None:
+    """PyTorch's dropout draws from a global generator, which no checkpoint holds.
+
+    TensorFlow is left alone, as a new seed makes it compile the step again.
+    """
+    if keras.backend.backend() == "torch":
+        keras.utils.set_random_seed((seed + 1_000_003 * (epoch + 1)) % 2**32)
+
+
 def _exact_nodes(graph: Graph) -> set[int]:
     """The input's normalisation, every softmax and `lrn`, and each output's last layers."""
     exact = {0}

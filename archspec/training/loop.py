@@ -12,6 +12,7 @@ import numpy as np
 from archspec.diagnostics import ArchspecError
 from archspec.keras_bridge.builder import save_model
 from archspec.training.calibration import calibrate
+from archspec.training.kernels import start_epoch
 from archspec.training.models import Weights, read_weights, write_weights
 from archspec.training.progress import Progress
 from archspec.training.run_folder import MODEL, Checkpoint, History, Record, RunFolder
@@ -76,8 +77,7 @@ class Loop:
 
     def _train_epoch(self, epoch: int) -> dict[str, Any]:
         steps, accuracies = len(self.plan.batches), self._accuracies()
-        # PyTorch's dropout draws from a global generator, which no checkpoint holds.
-        keras.utils.set_random_seed((self.record.seed + 1_000_003 * (epoch + 1)) % 2**32)
+        start_epoch(self.record.seed, epoch)
         start, seen, loss_sum, right = time.perf_counter(), 0, 0.0, 0.0
         for step, (inputs, targets) in enumerate(self.plan.batches.epoch(epoch)):
             rate = learning_rate(self.plan.recipe, epoch * steps + step, steps, accuracies)
