@@ -75,6 +75,10 @@ class Group:
     name: str | None = None
     parameters: tuple[str, ...] = ()  # a block's, in order
 
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        return (self.input,)
+
     def nodes(self) -> Iterator[Node]:
         return (item for item in self.walk() if isinstance(item, Node))
 

@@ -13,7 +13,7 @@ from archspec.data.samples import Samples
 from archspec.data.statistics import Statistics
 from archspec.diagnostics import ArchspecError
 from archspec.graph.ir import Graph
-from archspec.training.run_folder import MODEL, RunFolder
+from archspec.training.run_folder import record_of
 
 LAYER_NAME = "input_normalization"
 # Inputs that span less than this after scaling were scaled before.
@@ -44,8 +44,7 @@ def choose_preparation(
 
 def _stored(model: Path, are_pixels: bool) -> Preparation | None:
     """That of a model which archspec trained on data in the same units."""
-    folder = RunFolder(model.parent)
-    record = folder.record() if model.name == MODEL and folder.exists else None
+    record = record_of(model)
     if record and record.takes_pixels != are_pixels:
         return None
     try:

@@ -166,3 +166,14 @@ class RunFolder:
             _, layer, name = key.split("/")
             best.setdefault(layer, {})[name] = arrays.pop(key)
         return Checkpoint(json.loads(str(arrays.pop("history"))), arrays, best)
+
+
+def model_file(source: Path) -> Path:
+    """`source` is a run or a `.keras` file."""
+    return source / MODEL if source.is_dir() else source
+
+
+def record_of(model: Path) -> Record | None:
+    """That of the run whose model this file is, if there is one."""
+    folder = RunFolder(model.parent)
+    return folder.record() if model.name == MODEL and folder.exists else None

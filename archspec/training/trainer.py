@@ -29,6 +29,7 @@ from archspec.training.run_folder import (
     TENSORBOARD,
     Record,
     RunFolder,
+    model_file,
 )
 
 _LESS_MEMORY = "lower train.batch_size with --set, or use a smaller input or network"
@@ -141,9 +142,7 @@ def _earlier_model(options: Options) -> Path | None:
     """The model that `--weights` names. Once the run has its own, that one may be gone."""
     if options.weights and options.resume and (options.out / MODEL).exists():
         return options.out / MODEL
-    return (
-        options.weights / MODEL if options.weights and options.weights.is_dir() else options.weights
-    )
+    return model_file(options.weights) if options.weights else None
 
 
 def _run(

@@ -10,7 +10,7 @@ from archspec.data.samples import Notify
 from archspec.diagnostics import ArchspecError, counted
 from archspec.lowering import layer_names
 from archspec.training.models import FastModel, Weights, read_weights
-from archspec.training.run_folder import MODEL, RunFolder
+from archspec.training.run_folder import RunFolder, model_file, record_of
 
 
 def load_model(path: Path) -> keras.Model:
@@ -26,11 +26,8 @@ def load_model(path: Path) -> keras.Model:
 
 def start_from(source: Path, fast: FastModel, notify: Notify) -> None:
     """`source` is a run or a `.keras` file."""
-    folder = RunFolder(source if source.is_dir() else source.parent)
-    record = (
-        folder.record() if source.is_dir() or (source.name == MODEL and folder.exists) else None
-    )
-    trained = read_weights(load_model(source / MODEL if source.is_dir() else source))
+    record = RunFolder(source).record() if source.is_dir() else record_of(source)
+    trained = read_weights(load_model(model_file(source)))
     graph, classes = fast.plan.graph, list(fast.plan.data.train.classes)
     names = layer_names(graph)
     weights = fast.weights()

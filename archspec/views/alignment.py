@@ -52,7 +52,7 @@ class _Comparison:
         for item in items:
             if isinstance(item, Group):
                 self._find_jumps(item.children, item.input, is_merge=item.kind == "merge")
-            sources = item.inputs if isinstance(item, Node) else (item.input,)
+            sources = item.inputs
             if sources != (previous,) and not (is_merge and list(sources) == ends):
                 self._jumps[item] = sources
             elif isinstance(item, Group) and item.output != _last_output(item):

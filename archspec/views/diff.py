@@ -36,6 +36,14 @@ def _totals(network: Compiled) -> dict[str, Any]:
     }
 
 
+def _recipe_changes(before: Compiled, after: Compiled) -> dict[str, dict[str, Any]]:
+    return {
+        key: {"before": value, "after": after.recipe[key]}
+        for key, value in before.recipe.items()
+        if value != after.recipe[key]
+    }
+
+
 def diff_data(before: Compiled, after: Compiled) -> dict[str, Any]:
     changes = [
         {
@@ -46,11 +54,7 @@ def diff_data(before: Compiled, after: Compiled) -> dict[str, Any]:
         }
         for change in find_changes(before.graph, after.graph)
     ]
-    recipe = {
-        key: {"before": value, "after": after.recipe[key]}
-        for key, value in before.recipe.items()
-        if value != after.recipe[key]
-    }
+    recipe = _recipe_changes(before, after)
     return {"before": _totals(before), "after": _totals(after), "changes": changes, "train": recipe}
 
 
@@ -59,9 +63,8 @@ def diff_lines(before: Compiled, after: Compiled) -> Iterator[str]:
     yield from (_line(change, before.graph, after.graph) for change in changes)
     if not changes:
         yield "the networks are the same"
-    for key, value in before.recipe.items():
-        if value != after.recipe[key]:
-            yield f"~ train.{key}: {show(value)} -> {show(after.recipe[key])}"
+    for key, change in _recipe_changes(before, after).items():
+        yield f"~ train.{key}: {show(change['before'])} -> {show(change['after'])}"
     yield ""
     old, new = before.graph, after.graph
     outputs = (", ".join(map(show_shape, graph.output_shapes)) for graph in (old, new))

@@ -22,16 +22,18 @@ def given_arguments(item: Item) -> dict[str, object]:
     }
 
 
+def positional(item: Item) -> tuple[str, ...]:
+    """The names of the arguments that its callee takes by position."""
+    if not isinstance(item, Node):
+        return item.parameters
+    return OPS[item.op].positional if item.inputs else ()
+
+
 def arguments(item: Item) -> list[str]:
     """By position while they keep the callee's order, then by name."""
     given = given_arguments(item)
-    order = (
-        (OPS[item.op].positional if item.inputs else ())
-        if isinstance(item, Node)
-        else item.parameters
-    )
     shown = []
-    for name in order:
+    for name in positional(item):
         if name not in given or name == "strides" or isinstance(given[name], bool):
             break
         shown.append(value_text(name, given.pop(name)))

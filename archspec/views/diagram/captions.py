@@ -79,19 +79,19 @@ class Captions:
         return self.frame([group])._replace(name="", arguments=arguments, figures=figures)
 
     def _arguments(self, item: Item, *, by_name: bool = False) -> str:
+        if isinstance(item, Node) and item.op == "activation":
+            return ""  # it is the box's title
         rank = len(self.graph.nodes[item.output].shape) - 1
         given = labels.given_arguments(item)
         if isinstance(item, Node) and "activation" in item.args and item.activation:
             given["activation"] = item.activation
-        if isinstance(item, Node) and item.op == "activation":
-            return ""
         if isinstance(item, Node) and item.op in ("max_pool", "avg_pool"):
             given = {"pool_size": None} | given | {"pool_size": item.args["pool_size"]}
         args = item.args if isinstance(item, Node) else {}
         # Strides may come from the spec's defaults.
         if (strides := args.get("strides")) and strides != args.get("pool_size", (1,) * rank):
             given.setdefault("strides", strides[0] if len(set(strides)) == 1 else strides)
-        order = OPS[item.op].positional if isinstance(item, Node) else item.parameters
+        order = labels.positional(item)
         words, is_in_order = [], not by_name
         for position, (name, value) in enumerate(given.items()):
             is_in_order &= order[position : position + 1] == (name,)
@@ -101,8 +101,7 @@ class Captions:
     def _details(self, run: Sequence[Item]) -> tuple[str, ...]:
         first, last = run[0], run[-1]
         cost, whole = Cost.total(item.cost for item in run), self.graph.cost
-        sources = first.inputs if isinstance(first, Node) else (first.input,)
-        shapes = ", ".join(shape_text(self.graph.nodes[source].shape) for source in sources)
+        shapes = ", ".join(shape_text(self.graph.nodes[source].shape) for source in first.inputs)
         lines = [
             first.path if first is last else f"{first.path} to {last.path}",
             *(f"{name}: {show(value)}" for name, value in _effective(first).items()),

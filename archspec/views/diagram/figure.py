@@ -85,7 +85,7 @@ def _outline(group: Group) -> object:
     places: dict[int, int] = {group.input: -1}
 
     def visit(item: Item, source: int) -> object:
-        first = item.inputs[0] if isinstance(item, Node) else item.input
+        first = item.inputs[0]
         jump = None if first == source else places.get(first)
         if isinstance(item, Node) or item.kind == "block":
             places[item.output] = len(places)

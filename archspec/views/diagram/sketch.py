@@ -168,8 +168,7 @@ class Sketcher:
         cost = Cost.total(self._costs[node.index] for repeat in run for node in repeat.nodes())
         kind = str(item.family) if isinstance(item, Node) else "block"
         box = Box(self._new_id(), kind, self.captions.box(run, cost, self.whole))
-        sources = item.inputs if isinstance(item, Node) else (item.input,)
-        self._links += [(source, box.id) for source in sources]
+        self._links += [(source, box.id) for source in item.inputs]
         self._box_of |= {node.index: box.id for repeat in run for node in repeat.nodes()}
         for inner in item.walk() if isinstance(item, Group) else ():
             if isinstance(inner, Group) and inner.kind == "aux":
