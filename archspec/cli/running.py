@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import click
 
 from archspec.api import open_run
 from archspec.cli.shared import checked, force_option, json_option, print_json, say, set_option
-from archspec.diagnostics import ArchspecError
+from archspec.diagnostics import ArchspecError, printable
 
 _DATA_HELP = (
     "A folder of class folders, a .csv, an .npz, cifar10, cifar100, mnist, "
@@ -66,15 +68,19 @@ def train(spec: str, assignments: tuple[str, ...], out: Path | None, **options: 
     network = checked(spec, assignments)
     out = out or Path("runs", network.file_stem)
     advice = f"continue with: archspec train {shlex.quote(str(out))} --resume"
-    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def stop(*_: object) -> None:
+        message = f"stopped; {advice}" if RunFolder(out).exists else "stopped before training began"
+        show_cursor = "\n\x1b[?25h" * os.isatty(2)  # the progress bar hides it
+        os.write(2, f"{show_cursor}{printable(message)}\n".encode())
+        # An exception inside TensorFlow's native code can abort it, and a run needs no unwinding.
+        if "keras" in sys.modules:
+            os._exit(130)
+        raise SystemExit(130)
+
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         run = network.train(out=out, **options)
-    except KeyboardInterrupt:
-        say(
-            f"stopped; {advice}" if RunFolder(out).exists else "stopped before training began",
-            err=True,
-        )
-        raise SystemExit(130) from None
     except OSError as error:
         if not RunFolder(out).exists:
             raise
@@ -82,7 +88,8 @@ def train(spec: str, assignments: tuple[str, ...], out: Path | None, **options: 
             f"training stopped: {error}", f"finished epochs are kept; mend that, then {advice}"
         ) from None
     finally:
-        signal.signal(signal.SIGTERM, previous_handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     metrics = run.metrics
     split, key = next(
         p
