@@ -102,10 +102,11 @@ class Network:
         """The Keras functional model, with fresh weights."""
         from archspec import runtime
         from archspec.graph.analysis import memory
+        from archspec.runtime.hardware import require_memory
 
         subject = f"building {self.graph.cost.params:,} parameters"
         # Initializers and saving each hold a second copy for a while.
-        runtime.require_memory(
+        require_memory(
             2 * memory(self.graph, 1).weights, subject, "'archspec summary' shows where they are"
         )
         runtime.start_keras(self.graph, trains=False)
@@ -131,7 +132,7 @@ class Network:
     ) -> Run:
         """Train as `archspec train` does, by default into `runs/NAME`."""
         from archspec.cluster import Cluster
-        from archspec.runtime import PRECISIONS
+        from archspec.recipe import PRECISIONS
         from archspec.training.options import Options
         from archspec.training.trainer import train
 

@@ -8,7 +8,7 @@ import sys
 from importlib.util import find_spec
 from typing import NamedTuple, TypeVar, cast
 
-from archspec.diagnostics import ArchspecError
+from archspec.diagnostics import ArchspecError, install_hint
 
 T = TypeVar("T")
 SECONDS_TO_JOIN, SECONDS_TO_NOTICE_A_DEATH = 300, 30
@@ -30,7 +30,7 @@ def join(cluster: Cluster) -> int:
     if all(given) and not 0 <= (cluster.rank or 0) < (cluster.processes or 0):
         raise ArchspecError(f"--rank counts from 0, and must be below {cluster.processes}")
     if not find_spec("jax"):
-        raise ArchspecError("--distributed needs JAX", 'install it: pip install "jax[cuda12]"')
+        raise ArchspecError("--distributed needs JAX", install_hint("jax"))
     keras = sys.modules.get("keras")
     if (
         keras.backend.backend() if keras else os.environ.setdefault("KERAS_BACKEND", "jax")

@@ -124,6 +124,16 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
+def install_hint(extra: str) -> str:
+    """Also for those who installed a wheel or a git URL, and have no folder."""
+    import shlex
+    from importlib.metadata import requires
+
+    lines = [line.partition(";") for line in requires("archspec-keras") or ()]
+    wanted = [package.strip() for package, _, marker in lines if extra in re.split("['\"]", marker)]
+    return f'pip install ".[{extra}]" in archspec\'s folder, or: pip install {shlex.join(wanted)}'
+
+
 def nearest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` is most likely a misspelling of."""
     import difflib

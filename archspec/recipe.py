@@ -45,6 +45,8 @@ class Variants(NamedTuple):
     doc: str
 
 
+PRECISIONS = ("float32", "bfloat16", "float16")
+
 _FACTOR = Number(above=0, most=1)
 _ADAM = {
     "beta_1": Key(FRACTION, 0.9, "Decay of the gradients' average."),

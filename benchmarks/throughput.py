@@ -14,7 +14,7 @@ from measure import ARCHSPEC, PEERS, peer, run
 from turns import Training
 
 import archspec
-from archspec.runtime import overhangs
+from archspec.runtime.onednn import overhangs
 
 SHOWN = ("archspec", "keras", "torch")
 RECIPE = {

@@ -9,6 +9,7 @@ import pytest
 from archspec import runtime
 from archspec.data.samples import Samples
 from archspec.data.splits import Dataset
+from archspec.runtime.onednn import suits_onednn_on_avx2
 from archspec.training.heads import read_head
 from archspec.training.plan import make_plan
 
@@ -229,4 +230,4 @@ def test_reduced_precision_is_close_and_keeps_the_ends_exact(prepare, keras, pre
     ],
 )
 def test_onednn_is_not_forced_where_its_kernels_are_slow(load, shape, step, suits):
-    assert runtime.suits_onednn_on_avx2(load({"input": shape, "learner": step}).graph) == suits
+    assert suits_onednn_on_avx2(load({"input": shape, "learner": step}).graph) == suits

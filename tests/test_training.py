@@ -14,6 +14,7 @@ from PIL import Image
 import archspec
 from archspec import ArchspecError, runtime
 from archspec.data.pictures import read_picture
+from archspec.runtime.noise import without_noise
 
 
 @pytest.fixture
@@ -309,7 +310,7 @@ def test_an_unusable_gpu_is_reported(write, tmp_path, monkeypatch, script, warni
 def test_real_errors_pass_the_noise_filter(capfd):
     import os
 
-    with runtime.without_noise():
+    with without_noise():
         os.write(2, b"I0000 00:00:1 port.cc:153] oneDNN is on\nE0000 00:00:1 x.cc:1] no driver\n")
     assert capfd.readouterr().err == "E0000 00:00:1 x.cc:1] no driver\n"
 

@@ -45,8 +45,9 @@ def import_(
     runtime.start_keras()
     from archspec.keras_bridge.builder import save_model
     from archspec.keras_bridge.importer import import_source
+    from archspec.runtime.noise import without_noise
 
-    with runtime.without_noise():
+    with without_noise():
         imported = import_source(source, output, shape, with_weights=bool(save_weights))
     if save_weights:
         save_model(imported.model, save_weights)

@@ -16,6 +16,7 @@ from archspec.api import Network
 from archspec.diagnostics import ArchspecError, printable
 from archspec.language.compiler import compile_spec
 from archspec.language.library import shipped_specs
+from archspec.recipe import PRECISIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -72,7 +73,7 @@ def training_options(command: Command) -> Command:
         ),
         click.option(
             "--precision",
-            type=click.Choice(["float32", "bfloat16", "float16"]),
+            type=click.Choice(PRECISIONS),
             help="By default the fastest that the hardware has.",
         ),
     ]

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import optuna
 import sqlalchemy
 
-from archspec.diagnostics import ArchspecError
+from archspec.diagnostics import ArchspecError, install_hint
 
 _RETRIES = 2
 _ATTEMPTS_TO_OPEN = 4
@@ -46,7 +46,7 @@ def open_study(url: str, name: str, patience: int, **options: Any) -> optuna.Stu
         except ImportError:
             raise ArchspecError(
                 "the driver for this database is not installed",
-                'for PostgreSQL, install the postgres extra: pip install ".[postgres]"',
+                f"for PostgreSQL: {install_hint('postgres')}",
             ) from None
         except ValueError:
             raise ArchspecError("--storage is not a database URL") from None

@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock
 from optuna.trial import FrozenTrial
 
-from archspec import files, runtime
+from archspec import files
 from archspec.data.samples import Notify
 from archspec.diagnostics import ArchspecError
 from archspec.experiments import charts, storage
@@ -26,6 +26,7 @@ from archspec.language.changes import parse_assignment
 from archspec.language.compiler import Compiled
 from archspec.language.document import plain
 from archspec.language.resolved import flow_text, resolved_files
+from archspec.runtime.hardware import gpu_numbers
 from archspec.training.options import Options
 from archspec.training.run import Run
 from archspec.training.run_folder import SPEC
@@ -63,7 +64,7 @@ def sweep(search: Search, workers: int, *, with_baseline: bool, notify: Notify) 
     with storage.guarding(search.url):
         study = search.study()
     notify(f"study {search.name}: {search.trials} trials, {len(counted_trials(study))} begun")
-    gpus = runtime.gpu_numbers() if workers > 1 else []
+    gpus = gpu_numbers() if workers > 1 else []
     with ThreadPoolExecutor(workers) as pool:
         jobs = [
             pool.submit(isolated, work, search, gpus[number % len(gpus)] if gpus else None)

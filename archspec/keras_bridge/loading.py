@@ -12,10 +12,10 @@ from typing import Any
 import h5py
 import keras
 
-from archspec import runtime
 from archspec.diagnostics import ArchspecError, suggest
 from archspec.keras_bridge import keras2
 from archspec.keras_bridge.layer_readers import HELPER_LAYERS, is_readable, refusal
+from archspec.runtime.hardware import require_memory
 
 APPLICATIONS = "keras.applications."
 MAX_CONFIG_BYTES = 2**26
@@ -84,7 +84,7 @@ def _description(path: Path) -> tuple[dict[str, Any], str]:
 
 
 def _check_size(path: Path, size: int) -> None:
-    runtime.require_memory(3 * size, f"importing {path}", "it is held three times over")
+    require_memory(3 * size, f"importing {path}", "it is held three times over")
 
 
 def _layers(config: Any) -> Iterator[dict[str, Any]]:

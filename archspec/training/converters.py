@@ -15,8 +15,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from archspec import runtime
 from archspec.data.samples import Array
+from archspec.runtime.noise import without_noise
 from archspec.training.portable import portable
 
 DESCRIPTION_FILE = "archspec.json"
@@ -35,7 +35,7 @@ def only_errors() -> Iterator[None]:
     logging.disable(logging.WARNING)
     try:
         with (
-            runtime.without_noise(),
+            without_noise(),
             redirect_stdout(io.StringIO()),
             warnings.catch_warnings(action="ignore"),
         ):

@@ -16,7 +16,7 @@ import numpy as np
 
 from archspec import files, runtime
 from archspec.data.samples import Array
-from archspec.diagnostics import ArchspecError
+from archspec.diagnostics import ArchspecError, install_hint
 
 # By format: the modules that it needs beyond TensorFlow. Each format's extra has its name.
 FORMATS = {
@@ -89,10 +89,8 @@ def _check_target(path: Path, format: str, force: bool) -> None:
 def _start_tensorflow(format: str) -> None:
     for module in ("tensorflow", *FORMATS[format]):
         if not find_spec(module):
-            target = "." if module == "tensorflow" else f'".[{format}]"'
-            raise ArchspecError(
-                f"export to {format} needs {module}", f"in archspec's folder: pip install {target}"
-            )
+            hint = "pip install tensorflow" if module == "tensorflow" else install_hint(format)
+            raise ArchspecError(f"export to {format} needs {module}", hint)
     if "keras" not in sys.modules:
         os.environ["KERAS_BACKEND"] = "tensorflow"
     if (backend := runtime.start_keras().backend) != "tensorflow":

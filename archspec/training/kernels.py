@@ -7,7 +7,8 @@ from typing import Any
 import keras
 
 from archspec.graph.ir import Graph, Node
-from archspec.runtime import Device, has_kernel_for_small_maps, overhangs
+from archspec.runtime import Device
+from archspec.runtime.onednn import has_kernel_for_small_maps, overhangs
 
 # On TensorFlow's processor kernels, these cost the same in either precision.
 _INDIFFERENT = (

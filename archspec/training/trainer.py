@@ -18,6 +18,7 @@ from archspec.diagnostics import ArchspecError, counted
 from archspec.graph.analysis import memory
 from archspec.language.compiler import Compiled
 from archspec.language.resolved import resolved_files
+from archspec.runtime.hardware import require_memory
 from archspec.training.heads import read_head
 from archspec.training.imagenet import imagenet_file, imagenet_spec, means_imagenet
 from archspec.training.options import Options, resumed
@@ -169,7 +170,7 @@ def _plan(network: Compiled, options: Options, progress: Progress) -> Plan:
     recipe = {**network.recipe, "epochs": options.epochs or network.recipe["epochs"]}
     heads = [read_head(graph, output.node) for output in graph.outputs]
     # The trained, the plain and the best weights, and their gradients.
-    runtime.require_memory(
+    require_memory(
         4 * memory(graph, 1).weights,
         f"training {graph.cost.params:,} parameters",
         "use a smaller network",
@@ -228,7 +229,7 @@ def _run(
     if not device.is_gpu:
         batch_size = plan.batches.size
         # At best, half of the activations are kept, at half the size.
-        runtime.require_memory(
+        require_memory(
             memory(plan.graph, batch_size).activations // 4,
             f"a batch of {batch_size}",
             _LESS_MEMORY,
