@@ -184,6 +184,20 @@ def test_data_kept_on_the_device_gives_the_same_batches(prepare, keras):
     np.testing.assert_array_equal(*fed)
 
 
+@pytest.mark.parametrize("side", [3, 5])
+@pytest.mark.parametrize("shape", [[8, 8, 4], [9, 6, 4]], ids=str)
+def test_winograd_convolutions_change_nothing(prepare, keras, monkeypatch, shape, side):
+    """One widens and one narrows, which take mirrored forms."""
+    if keras.backend.backend() != "tensorflow":
+        pytest.skip("they stand in for TensorFlow's kernels")
+    monkeypatch.setattr("archspec.training.kernels.cpu_has", lambda flag: flag == "avx2")
+    monkeypatch.setattr("archspec.training.backends.winograd._LEAST_GAIN", 0)
+    learner = [{"conv": [filters, side, 1, "same"]} for filters in (7, 3)]
+    network, inputs, stepper = prepare(shape, [learner[0], "tanh", learner[1], "tanh"])
+    assert "Winograd convolutions" in stepper.fast.speedups
+    assert_steps_agree(network, inputs, stepper, keras.optimizers.SGD(0.1), tolerance=1e-4)
+
+
 def test_l2_adds_the_kernels_squares(prepare):
     losses = []
     for l2 in (0, 0.5):

@@ -8,6 +8,7 @@ import keras
 
 from archspec.graph.ir import Graph, Node
 from archspec.runtime import Device
+from archspec.runtime.hardware import cpu_has
 from archspec.runtime.onednn import has_kernel_for_small_maps, overhangs
 
 # On TensorFlow's processor kernels, these cost the same in either precision.
@@ -29,8 +30,8 @@ _MOST_SPLIT_GROUPS = 64
 class Kernels:
     """Makes each node's layer, and remembers in `chosen` where that is not the stock one."""
 
-    def __init__(self, graph: Graph, device: Device, precision: str) -> None:
-        self.precision, self._graph = precision, graph
+    def __init__(self, graph: Graph, device: Device, precision: str, batch_size: int) -> None:
+        self.precision, self._graph, self._batch_size = precision, graph, batch_size
         self.chosen: set[str] = set()
         self._on_tensorflow_cpu = device.backend == "tensorflow" and not device.is_gpu
         exact = _exact_nodes(graph)
@@ -62,6 +63,7 @@ class Kernels:
         if self._on_tensorflow_cpu:
             from archspec.training.backends.tensorflow_kernels import (
                 FastBatchNorm,
+                by_winograd,
                 for_small_maps,
                 split_by_group,
             )
@@ -76,7 +78,19 @@ class Kernels:
                 if overhangs(self._graph, node):
                     self.chosen.add("convolutions for small maps")
                 layer_class = for_small_maps(layer_class)
+            if self._suits_winograd(node):
+                self.chosen.add("Winograd convolutions")
+                layer_class = by_winograd(layer_class)
         return layer_class(**options)
+
+    def _suits_winograd(self, node: Node) -> bool:
+        """Its costs are known for AVX2. Wider vectors make products cheaper, and not moves."""
+        from archspec.training.backends.winograd import gains
+
+        has_narrow_vectors = cpu_has("avx2") and not cpu_has("avx512f")
+        batch = (self._batch_size, *self._graph.nodes[node.inputs[0]].shape)
+        is_exact = node.op == "conv" and node.index not in self._reduced
+        return has_narrow_vectors and is_exact and gains(node.args, batch)
 
     def optimizer(self, name: str) -> Any:
         """The class that does what Keras's optimizer of this name does."""

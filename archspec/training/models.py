@@ -86,7 +86,7 @@ class FastModel:
         for biased, _ in pairs:
             nodes[biased.index] = replace(biased, args={**biased.args, "use_bias": False})
         graph = replace(graph, nodes=tuple(nodes))
-        self.kernels = Kernels(graph, device, precision)
+        self.kernels = Kernels(graph, device, precision, plan.batches.size)
         self._weighted: list[tuple[Node, Any]] = []  # with their layers
         self.last_layers = [
             next((node for node in reversed(graph.feeding([output])) if node.op in _KERNELS), None)

@@ -9,6 +9,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from archspec.training.backends import winograd
+
 # Channels in one vector register. On other counts the fused kernel is 5 to 25 times slower.
 VECTOR_CHANNELS = {"float32": 8, "bfloat16": 16}
 
@@ -156,6 +158,18 @@ def for_small_maps(stock: type) -> type:
             return self.activation(y + self.bias if self.use_bias else y)
 
     return ForSmallMaps
+
+
+@cache
+def by_winograd(stock: type) -> type:
+    class ByWinograd(stock):  # type: ignore[misc]
+        def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+            shape = tuple(inputs.shape)
+            if None not in shape and winograd.gains(self.get_config(), shape):
+                return winograd.convolve(inputs, tf.convert_to_tensor(kernel))
+            return super().convolution_op(inputs, kernel)
+
+    return ByWinograd
 
 
 class FusedSGD(keras.optimizers.SGD):  # type: ignore[misc]
