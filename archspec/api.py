@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -102,7 +103,7 @@ class Network:
         """The Keras functional model, with fresh weights."""
         from archspec import runtime
         from archspec.graph.analysis import memory
-        from archspec.runtime.hardware import require_memory
+        from archspec.hardware import require_memory
 
         subject = f"building {self.graph.cost.params:,} parameters"
         # Initializers and saving each hold a second copy for a while.
@@ -142,13 +143,18 @@ class Network:
             )
         if recipe not in (None, "fast"):
             raise ArchspecError(f"recipe must be 'fast' or None, not {recipe!r}")
-        if epochs is not None and epochs < 1:
-            raise ArchspecError(f"epochs must be at least 1, not {epochs}")
+        for name, value, least in (("epochs", epochs, 1), ("seed", seed, 0)):
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) < 2**32
+            ):
+                raise ArchspecError(
+                    f"{name} must be a whole number from {least} and below 2^32, not {value!r}"
+                )
         options = Options(
             out=Path("runs", self.file_stem) if out is None else Path(out),
             data=None if data is None else os.fspath(data),
-            epochs=epochs,
-            seed=seed,
+            epochs=None if epochs is None else int(epochs),  # NumPy's cannot be stored as JSON
+            seed=None if seed is None else int(seed),
             recipe=recipe,
             precision=precision,
             weights=None if weights is None else Path(weights),

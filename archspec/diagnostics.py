@@ -5,11 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 Owner = Literal["user", "shipped", "builtin"]
 
+# For a pattern's [...]. Python's \w lacks the marks that write vowels in Hindi, Thai and others.
+LETTERS = r"\w\u0300-\u1dff\u200c\u200d\u3099\u309a"
 _WIDEST_EXCERPT = 100
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +24,12 @@ class Source:
     text: str = field(repr=False)
     owner: Owner = "user"
 
+    @cached_property
+    def _lines(self) -> list[str]:
+        return re.split("[\n\x85\u2028\u2029]", self.text)  # YAML's line breaks
+
     def line(self, number: int) -> str:
-        lines = re.split("[\n\x85\u2028\u2029]", self.text)  # YAML's line breaks
-        return lines[number - 1] if number <= len(lines) else ""
+        return self._lines[number - 1] if number <= len(self._lines) else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +128,7 @@ class Refusal(Exception):
 
 def printable(text: str) -> str:
     """`text` on one line, with nothing in it that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+    return re.sub(_UNPRINTABLE, "\ufffd", text)
 
 
 def install_hint(extra: str) -> str:

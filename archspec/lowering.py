@@ -180,6 +180,11 @@ def lower(node: Node, graph: Graph) -> Call:
     return LOWERINGS[node.op](node, len(graph.nodes[node.inputs[0]].shape) - 1)
 
 
+def frames_needed(graph: Graph) -> int:
+    """Keras recurses once per layer of the longest path whenever it builds, saves or loads."""
+    return 1000 + 12 * len(graph.nodes)
+
+
 def layer_name(text: str) -> str:
     """`text` in the letters that every backend takes in a name. `__` stands for `/`."""
     letters = "".join(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from archspec.graph.kinds import REQUIRED, show
 from archspec.graph.ops import OPS, Family, show_shape
+from archspec.graph.ops.arguments import is_weight_option
 from archspec.language.compiler import compile_spec
 from archspec.language.library import REDEFINABLE, shipped_specs
 from archspec.language.schema import spec_schema
@@ -28,7 +29,7 @@ def default(value):
 
 
 def op_section(op):
-    plain = [arg for arg in op.args.values() if not catalogue.is_weight_option(arg.name)]
+    plain = [arg for arg in op.args.values() if not is_weight_option(arg.name)]
     rows = [
         [
             f"`{arg.name}`",
@@ -41,7 +42,7 @@ def op_section(op):
     ranks = f" Inputs: {', '.join(f'{rank}D' for rank in op.ranks)}." if op.ranks else ""
     yield f"### `{op.name}`\n\n{op.doc}{ranks}"
     yield markdown_table(("Argument", "Position", "Default", "Takes"), rows)
-    if others := [f"`{name}`" for name in op.args if catalogue.is_weight_option(name)]:
+    if others := [f"`{name}`" for name in op.args if is_weight_option(name)]:
         yield f"Also: {', '.join(others)}."
 
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-import signal
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -19,6 +16,7 @@ from archspec.cli.shared import (
     print_json,
     say,
     set_option,
+    stopping,
     training_options,
 )
 from archspec.diagnostics import ArchspecError, counted
@@ -46,15 +44,9 @@ class _Amount(click.ParamType):  # type: ignore[type-arg]
 
 
 def _stop_at_once() -> None:
-    """Workers end with this process, and all that has finished is on disk."""
-
-    def stop(*_: object) -> None:
-        os.write(2, b"stopped; the same command continues\n")
-        os._exit(130)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        previous = signal.signal(number, stop)
-        click.get_current_context().call_on_close(partial(signal.signal, number, previous))
+    click.get_current_context().with_resource(
+        stopping(lambda: "stopped; the same command continues")
+    )
 
 
 @click.command(

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from archspec import files
-from archspec.cli.shared import force_option, require_free, say
+from archspec.cli.shared import force_option, say
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -31,6 +31,7 @@ def import_(
 ) -> None:
     """Write a .keras or .h5 file, or keras.applications.NAME, as a spec."""
     from archspec import runtime
+    from archspec.keras_bridge.model_file import read_description
 
     if save_weights and (save_weights.suffix != ".keras" or save_weights == output):
         raise click.BadParameter(
@@ -39,8 +40,10 @@ def import_(
     if sizes and not re.fullmatch(r"\W*([1-9]\d{0,8}([x, ]+|\W*$))+", sizes):
         raise click.BadParameter("give sizes such as 224,224,3.", param_hint="'--input'")
     for path in filter(None, (output, save_weights)):
-        require_free(path, force, sources=[Path(source)])
+        files.require_free(path, [Path(source)], force=force)
     shape = tuple(map(int, re.findall(r"\d+", sizes))) if sizes else None
+    if Path(source).exists():
+        read_description(Path(source))  # refuses a bad file seconds sooner than with Keras
     runtime.own_the_process()
     runtime.start_keras()
     from archspec.keras_bridge.builder import save_model

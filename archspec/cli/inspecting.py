@@ -9,6 +9,7 @@ from archspec.cli.shared import (
     complete_spec,
     depth_option,
     json_option,
+    print_csv,
     print_json,
     say,
     set_option,
@@ -66,9 +67,10 @@ def summary(
         print_json(network.to_dict(batch_size))
     elif style == "table":
         print_summary(network.compiled, depth, batch_size)
+    elif style == "csv":
+        print_csv(summary_csv(network.compiled, depth, batch_size))
     else:
-        write = summary_csv if style == "csv" else summary_markdown
-        click.echo(write(network.compiled, depth, batch_size), nl=False)
+        click.echo(summary_markdown(network.compiled, depth, batch_size), nl=False)
 
 
 @click.command(epilog="Example: archspec diff vgg16 vgg19")

@@ -37,6 +37,12 @@ class _Commands(click.Group):
             problem = ArchspecError(
                 f"{place}: {error.strerror}" if place else str(error.strerror or error)
             )
+        except Exception as error:
+            from archspec.hardware import is_out_of_memory
+
+            if not is_out_of_memory(error):
+                raise
+            problem = ArchspecError("the command ran out of memory")
         click.echo(problem, err=True)
         raise SystemExit(1)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shlex
-import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,13 +17,14 @@ from archspec.cli.shared import (
     complete_spec,
     force_option,
     json_option,
+    print_csv,
     print_json,
-    require_free,
     say,
     set_option,
+    stopping,
     training_options,
 )
-from archspec.diagnostics import ArchspecError, printable
+from archspec.diagnostics import ArchspecError
 
 _SYNTHETIC_NOTE = "note: synthetic data was used, so these results say nothing about real data"
 
@@ -77,18 +77,12 @@ def train(spec: str, assignments: tuple[str, ...], out: Path | None, **options: 
     cluster = named if options.pop("distributed") or named != Cluster() else None
     advice = f"continue with: archspec train {shlex.quote(str(out))} --resume"
 
-    def stop(*_: object) -> None:
-        message = f"stopped; {advice}" if RunFolder(out).exists else "stopped before training began"
-        show_cursor = "\n\x1b[?25h" * os.isatty(2)  # the progress bar hides it
-        os.write(2, f"{show_cursor}{printable(message)}\n".encode())
-        # An exception inside TensorFlow's native code can abort it, and a run needs no unwinding.
-        if "keras" in sys.modules:
-            os._exit(130)
-        raise SystemExit(130)
+    def farewell() -> str:
+        return f"stopped; {advice}" if RunFolder(out).exists else "stopped before training began"
 
-    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        writes = trainer.train(network.compiled, Options(out, cluster=cluster, **options))
+        with stopping(farewell):
+            writes = trainer.train(network.compiled, Options(out, cluster=cluster, **options))
     except ArchspecError as error:
         if "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized():
             click.echo(error, err=True)
@@ -100,9 +94,6 @@ def train(spec: str, assignments: tuple[str, ...], out: Path | None, **options: 
         raise ArchspecError(
             f"training stopped: {error}", f"finished epochs are kept; mend that, then {advice}"
         ) from None
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     if not writes:
         return
     metrics = open_run(out).metrics
@@ -178,10 +169,7 @@ def predict(run: str, paths: tuple[str, ...], top: int, style: str, as_json: boo
     if as_json or style == "json":
         print_json(results)
     elif style == "csv":
-        click.echo(
-            csv_table(("file", "label", "probability"), rows).encode(errors="surrogateescape"),
-            nl=False,
-        )
+        print_csv(csv_table(("file", "label", "probability"), rows))
     else:
         print_table(
             ("File", "Label", "Probability"),
@@ -212,10 +200,13 @@ def export(
     force: bool,
 ) -> None:
     """Write a network as Keras source, or a run's model for deployment."""
+    from archspec.training.run_folder import SPEC, RunFolder
+
     if style == "python":
-        spec = str(Path(source, "spec.yaml")) if Path(source).is_dir() else source
-        require_free(output, force, sources=[Path(spec)])
-        files.write(output, checked(spec, assignments).to_python())
+        run_files = RunFolder(Path(source)).files()
+        network = checked(str(Path(source, SPEC)) if Path(source).is_dir() else source, assignments)
+        files.require_free(output, [*network.compiled.texts, *run_files], force=force)
+        files.write(output, network.to_python())
         say(f"wrote {output}")
         return
     from archspec.training.export import Description, export
@@ -234,5 +225,12 @@ def export(
                 f"{source} is a spec, which has no trained weights",
                 "give a run folder, or --untrained for random weights",
             )
-        difference = export(network.to_keras, Description(network.name), style, output, force=force)
+        difference = export(
+            network.to_keras,
+            Description(network.name),
+            style,
+            output,
+            network.compiled.texts,
+            force=force,
+        )
     say(f"wrote {output}; its outputs differ from Keras's by at most {difference:.1e}")

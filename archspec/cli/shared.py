@@ -6,14 +6,16 @@ import glob
 import json
 import math
 import os
-from collections.abc import Callable, Iterable
-from pathlib import Path
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
 
 from archspec.api import Network
-from archspec.diagnostics import ArchspecError, printable
+from archspec.diagnostics import printable
 from archspec.language.compiler import compile_spec
 from archspec.language.library import shipped_specs
 from archspec.recipe import PRECISIONS
@@ -94,15 +96,32 @@ def checked(spec: str, assignments: Iterable[str]) -> Network:
     return network
 
 
-def require_free(output: Path, force: bool, sources: Iterable[Path] = ()) -> None:
-    if output.exists() and any(path.exists() and path.samefile(output) for path in sources):
-        raise ArchspecError(f"{output} is this command's own input", "choose another output")
-    if output.exists() and not force:
-        raise ArchspecError(f"{output} exists", "choose another output, or replace it with --force")
-
-
 def say(message: str, *, err: bool = False) -> None:
     click.echo(printable(message), err=err)
+
+
+def print_csv(text: str) -> None:
+    """To a file or a pipe, names keep their bytes."""
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    click.echo(text.encode(errors="surrogateescape"), nl=False)
+
+
+@contextmanager
+def stopping(farewell: Callable[[], str]) -> Iterator[None]:
+    """On Ctrl-C or SIGTERM. All that has finished is on disk, and workers end with this process."""
+
+    def stop(*_: object) -> None:
+        show_cursor = "\n\x1b[?25h" * os.isatty(2)  # the progress bar hides it
+        os.write(2, f"{show_cursor}{printable(farewell())}\n".encode())
+        os._exit(130)  # an exception inside TensorFlow's native code can abort it
+
+    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def print_json(content: object) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import zipfile
 from pathlib import Path
 
@@ -33,11 +34,12 @@ def build(spec: str, assignments: tuple[str, ...], output: Path | None, force: b
         raise click.BadParameter("its name must end in .keras.", param_hint="'-o'")
     network = checked(spec, assignments)
     output = output or Path("build", f"{network.file_stem}.keras")
-    if output.exists() and not force and not _is_untrained(output):
-        raise ArchspecError(
-            f"{output} exists and may hold trained weights",
-            "choose another -o, or replace it with --force",
-        )
+    files.require_free(
+        output,
+        network.compiled.texts,
+        force=force or _is_untrained(output),
+        why=" and may hold trained weights",
+    )
     model = network.to_keras()
     with files.replacing(output) as scratch:
         model.save(scratch)
@@ -48,7 +50,7 @@ def build(spec: str, assignments: tuple[str, ...], output: Path | None, force: b
 
 
 def _is_untrained(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
+    if not path.is_file() or not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
         return archive.comment == _UNTRAINED_MARK
@@ -103,10 +105,7 @@ def new(name: str, parent: str | None) -> None:
 
     path = Path(name if name.lower().endswith((".yaml", ".yml")) else f"{name}.yaml")
     text = variant_starter(checked(parent, ()).compiled, parent, path) if parent else starter(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise ArchspecError(f"{path} exists", "choose another name") from None
+    if os.path.lexists(path):
+        raise ArchspecError(f"{path} exists", "choose another name")
+    files.write(path, text)
     say(f"wrote {path}")

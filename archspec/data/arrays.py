@@ -1,104 +1,42 @@
-"""Samples from arrays: an `.npz` file, or a named data set."""
+"""Samples from arrays of inputs and labels, wherever those come from."""
 
 from __future__ import annotations
 
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from archspec.data.cache import cached, fingerprint
+from archspec.data.cache import cached
 from archspec.data.pictures import composed, is_picture_shape
-from archspec.data.samples import SPLIT_NAMES, Array, Layout, Samples, Splits, label_type
-from archspec.diagnostics import ArchspecError, listing
+from archspec.data.samples import Array, Layout, Samples, label_type
+from archspec.diagnostics import ArchspecError
 from archspec.graph.kinds import show
 from archspec.graph.ops import Shape, show_shape
-
-_CHUNK_BYTES = 2**23
-
-
-def open_npz(path: Path, layout: Layout) -> Splits:
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
-    splits = {}
-    for suffix, split in SPLIT_NAMES.items():
-        x, y = members.get(f"x_{suffix}"), members.get(f"y_{suffix}")
-        if x and y and split not in splits:
-            splits[split] = partial(_load, path, x, y, members.get("class_names"), layout)
-        elif x and y:
-            raise ArchspecError(f"{path} has two sets of arrays for the {split} data", "keep one")
-        elif x or y:
-            raise ArchspecError(f"{path} needs both x_{suffix} and y_{suffix}")
-    if not splits:
-        raise ArchspecError(
-            f"{path} has no x_train and y_train", f"it holds {listing(members or ['nothing'])}"
-        )
-    return splits
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
-        hint = "save arrays of numbers or text with numpy.savez; Python objects are never unpickled"
-        raise ArchspecError(f"cannot read {path}: {error}", hint) from None
-
-
-def _load(path: Path, x: str, y: str, names: str | None, layout: Layout) -> Samples:
-    with _reading(path), np.load(path) as archive:
-        class_names = [composed(_as_text(name)) for name in archive[names].flat] if names else None
-        origin = f"{x.removesuffix('.npy')} in {path}"
-        return from_arrays(
-            origin,
-            fingerprint([str(path)]),
-            partial(_chunks, path, x),
-            archive[y],
-            class_names,
-            layout,
-        )
-
-
-def _chunks(path: Path, member: str) -> Iterator[Array]:
-    """An array of an `.npz` in pieces, since `numpy.load` can only read it whole."""
-    with zipfile.ZipFile(path) as archive, archive.open(member) as file:
-        is_first_version = np.lib.format.read_magic(file) == (1, 0)
-        read_header = (
-            np.lib.format.read_array_header_1_0
-            if is_first_version
-            else np.lib.format.read_array_header_2_0
-        )
-        shape, is_column_major, dtype = read_header(file)
-        if dtype.kind not in "buif" or not shape:
-            raise ValueError(f"{member} is not an array of numbers")
-        if is_column_major:
-            yield np.frombuffer(file.read(), dtype).reshape(shape, order="F")
-            return
-        row_bytes = prod(shape[1:]) * dtype.itemsize
-        step = max(1, _CHUNK_BYTES // max(1, row_bytes))
-        for start in range(0, shape[0], step):
-            count = min(step, shape[0] - start)
-            yield np.frombuffer(file.read(count * row_bytes), dtype).reshape(count, *shape[1:])
 
 
 def from_arrays(
     origin: str,
     version: str,
+    shape: Shape,
     chunks: Callable[[], Iterable[Array]],
     targets: Array,
     class_names: list[str] | None,
     layout: Layout,
 ) -> Samples:
+    """`chunks` gives the inputs in pieces, which together have `shape`."""
+    _check_shape(origin, shape[1:], layout.input)
+    count = shape[0]
+    if targets.shape[:1] != (count,) or not count:
+        raise ArchspecError(
+            f"{origin} has {count:,} samples, and its labels have the shape {show(targets.shape)}"
+        )
+    labels, classes = _labels(origin, targets, class_names, layout.output)
+
     def convert(facts: dict[str, Any]) -> Iterator[Array]:
         are_pixels = is_picture_shape(layout.input) and _are_pixels(chunks())
         for chunk in chunks():
-            _check_shape(origin, chunk.shape[1:], layout.input)
             with np.errstate(over="ignore"):
                 converted = chunk.astype(np.uint8 if are_pixels else np.float32)
             if not np.isfinite(converted).all():
@@ -108,13 +46,7 @@ def from_arrays(
                 )
             yield converted
 
-    store = cached(origin, version, layout.input, convert)
-    count = store.facts["count"]
-    if targets.shape[:1] != (count,) or not count:
-        raise ArchspecError(
-            f"{origin} has {count:,} samples, and its labels have the shape {show(targets.shape)}"
-        )
-    labels, classes = _labels(origin, targets, class_names, layout.output)
+    store = cached(origin, version, count, layout.input, convert)
     return Samples(store, np.arange(count), labels, classes, str(store.facts["checksum"]))
 
 
@@ -184,7 +116,7 @@ def _labels(
             )
         classes = [names[int(value)] if names else str(int(value)) for value in values]
     else:
-        classes = [composed(_as_text(value)) for value in values]
+        classes = [as_name(value) for value in values]
     if len(set(classes)) < len(classes):
         raise ArchspecError(f"two classes of {origin} have the same name")
     labels = np.empty(targets.shape, label_type(len(classes)))
@@ -193,5 +125,5 @@ def _labels(
     return labels, tuple(classes)
 
 
-def _as_text(value: Any) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
+def as_name(value: Any) -> str:
+    return composed(value.decode() if isinstance(value, bytes) else str(value))

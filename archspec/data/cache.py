@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import shutil
 import threading
 import weakref
 import zlib
@@ -16,9 +17,11 @@ from typing import Any
 
 import numpy as np
 import platformdirs
+from filelock import FileLock
 
 from archspec import files
 from archspec.data.samples import Array
+from archspec.diagnostics import ArchspecError
 from archspec.graph.ops import Shape
 
 _FORMAT = 1  # raise it whenever decoding changes
@@ -60,6 +63,7 @@ def fingerprint(paths: Iterable[str]) -> str:
 def cached(
     identity: object,
     version: str,
+    count: int,
     shape: Shape,
     decode: Callable[[dict[str, Any]], Iterable[Array]],
 ) -> DiskRows:
@@ -69,14 +73,35 @@ def cached(
     """
     key = hashlib.sha256(repr((_FORMAT, identity, shape)).encode()).hexdigest()[:32]
     path = cache_folder() / f"{key}-{version}.rows"
-    facts_path = path.with_suffix(".json")
-    if path.exists() and facts_path.exists():
-        facts = json.loads(facts_path.read_text())
-        if path.stat().st_size == facts["count"] * prod(shape) * np.dtype(facts["dtype"]).itemsize:
-            return DiskRows(path, shape, facts)
-    for stale in path.parent.glob(f"{key}-*"):
-        stale.unlink(missing_ok=True)
-    facts = {"count": 0, "dtype": "uint8", "checksum": 0}
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)  # the pictures may be private
+    with FileLock(path.with_name(f"{key}.lock")):  # so that of several workers, one decodes
+        if (facts := _stored(path, shape)) is None:
+            for stale in path.parent.glob(f"*{key}-*"):  # also what a killed process left
+                stale.unlink()
+            _require_room(path.parent, count * prod(shape))
+            facts = _store(path, decode)
+        return DiskRows(path, shape, facts)
+
+
+def _require_room(folder: Path, size: int) -> None:
+    if size > (free := shutil.disk_usage(folder).free):
+        raise ArchspecError(
+            f"the decoded data needs at least {size / 2**30:,.1f} GiB, "
+            f"and {folder} has {free / 2**30:,.1f} GiB free",
+            "set ARCHSPEC_CACHE to a folder on a larger disk, or use a smaller input",
+        )
+
+
+def _stored(path: Path, shape: Shape) -> dict[str, Any] | None:
+    if not (path.exists() and path.with_suffix(".json").exists()):
+        return None
+    facts: dict[str, Any] = json.loads(path.with_suffix(".json").read_text())
+    size = facts["count"] * prod(shape) * np.dtype(facts["dtype"]).itemsize
+    return facts if path.stat().st_size == size else None
+
+
+def _store(path: Path, decode: Callable[[dict[str, Any]], Iterable[Array]]) -> dict[str, Any]:
+    facts: dict[str, Any] = {"count": 0, "dtype": "uint8", "checksum": 0}
     with files.replacing(path) as scratch, scratch.open("wb") as file:
         for chunk in decode(facts):
             content = chunk.tobytes()
@@ -84,5 +109,5 @@ def cached(
             facts["count"] += len(chunk)
             facts["dtype"] = chunk.dtype.name
             facts["checksum"] = zlib.crc32(content, facts["checksum"])
-    files.write(facts_path, json.dumps(facts))
-    return DiskRows(path, shape, facts)
+    files.write(path.with_suffix(".json"), json.dumps(facts))
+    return facts

@@ -159,7 +159,13 @@ def open_named(name: str, layout: Layout, notify: Notify) -> Splits:
 
         x, y, class_names = DATA_SETS[name](fetch, split)
         return from_arrays(
-            f"{name} ({split})", fingerprint(map(str, fetched)), lambda: [x], y, class_names, layout
+            f"{name} ({split})",
+            fingerprint(map(str, fetched)),
+            x.shape,
+            lambda: [x],
+            y,
+            class_names,
+            layout,
         )
 
     return {split: partial(load, split) for split in ("train", "test")}

@@ -95,7 +95,11 @@ def _with_mode(image: Image.Image, mode: str) -> Image.Image:
     if image.mode == "F":
         raise ValueError("floating-point pixels have no fixed range")
     if image.mode.startswith("I"):  # Pillow's own conversion clips 16 bits at 255
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
+        values = np.asarray(image)
+        if values.min() < 0 or values.max() >= 2**16:
+            raise ValueError("its pixels are not from 0 to 65,535")
+        levels = (np.arange(2**16) / 257).round().astype(np.uint8)
+        image = Image.fromarray(levels[values])
     if image.has_transparency_data and mode != "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == mode else image.convert(mode)
@@ -122,6 +126,8 @@ def _read_chunk(shape: Shape, resize: str, paths: Sequence[str]) -> tuple[Array,
             pictures.append(read_picture(path, shape, resize))
         except UnidentifiedImageError:
             failures[path] = "not a picture in a known format"
+        except Image.DecompressionBombError:
+            failures[path] = f"it has over {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels"
         except MemoryError:
             raise
         except Exception as error:  # decoders raise anything on a damaged file
@@ -150,7 +156,9 @@ def load_pictures(
     def decode_all(facts: dict[str, Any]) -> Iterator[Array]:
         return decode(paths, layout.input, layout.resize, facts.setdefault("unreadable", {}))
 
-    store = cached((origin, layout.resize), fingerprint(paths), layout.input, decode_all)
+    store = cached(
+        (origin, layout.resize), fingerprint(paths), len(paths), layout.input, decode_all
+    )
     unreadable = store.facts["unreadable"]
     report_unreadable(unreadable, notify)
     if unreadable:

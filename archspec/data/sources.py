@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from archspec.data.arrays import open_npz
 from archspec.data.folders import open_folder
 from archspec.data.named import DATA_SETS, open_named
+from archspec.data.npz import open_npz
 from archspec.data.samples import Layout, Notify, Splits
 from archspec.data.synthetic import SYNTHETIC, open_synthetic
 from archspec.data.table import open_table

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from archspec.diagnostics import Span, SpecError
+from archspec.diagnostics import LETTERS, Span, SpecError
 from archspec.editing.analysis import Analysis
 from archspec.editing.completion import describe
 from archspec.graph.ir import Cost
@@ -19,6 +19,8 @@ from archspec.language.loader import find_spec
 from archspec.language.syntax import Block, Step
 from archspec.language.workspace import StepRun
 from archspec.views.tables import markdown_text
+
+_WORD = rf"\$[{LETTERS}]+|[{LETTERS}./-]+"
 
 
 class Meaning(NamedTuple):
@@ -43,7 +45,7 @@ def _shapes(runs: list[StepRun]) -> str:
 def meaning(analysis: Analysis, text: str, line: int, column: int) -> Meaning | None:
     """`text` is that of the line. Both numbers count from 1."""
     spec = analysis.workspace.spec
-    words = (m for m in re.finditer(r"\$\w+|[\w./-]+", text) if m.start() < column <= m.end() + 1)
+    words = (m for m in re.finditer(_WORD, text) if m.start() < column <= m.end() + 1)
     if spec is None or not (found := next(words, None)):
         return None
     word, before = found[0], [p for p in analysis.steps() if p[0].span.line <= line]

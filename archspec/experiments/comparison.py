@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,7 +20,7 @@ from archspec.language.compiler import Compiled, compile_spec
 from archspec.training.options import Options
 from archspec.training.recipes import with_fast_recipe
 from archspec.training.run import Run
-from archspec.training.run_folder import ACCURACIES, METRICS, SPEC, RunFolder
+from archspec.training.run_folder import ACCURACIES, METRICS, SPEC, RunFolder, read_json
 from archspec.training.trainer import is_finished
 from archspec.views.diff import diff_lines
 from archspec.views.program.steps import unused
@@ -134,8 +133,8 @@ def _results(
     done = [entry for entry in entries if entry.runs]
     runs = [run for entry in done for run in entry.runs]
     split, key = next(pair for pair in ACCURACIES if all(pair[1] in run.metrics for run in runs))
-    stored = json.loads(earlier.read_text(encoding="utf-8")) if earlier.exists() else {"specs": []}
-    timed = {row["runs"][0]: row["latency_ms"] for row in stored["specs"] if row["runs"]}
+    stored = read_json(earlier) if earlier.exists() else {}
+    timed = {row["runs"][0]: row["latency_ms"] for row in stored.get("specs", ()) if row["runs"]}
     firsts = [str(entry.runs[0].path) for entry in done]
     if has_trained or not timed.keys() >= set(firsts):  # together, so that they compare
         timed = dict(zip(firsts, isolated(latencies, firsts), strict=True))
@@ -144,7 +143,21 @@ def _results(
     ]
     notes = [*notes, *_caveats(done, split)]
     winner, verdict = verdict_on([row for row in rows if row["runs"]])
+    if winner and (reason := _why_incomparable(runs, split)):
+        winner, verdict = None, f"No winner: {reason}."
     return {"split": split, "winner": winner, "verdict": verdict, "notes": notes, "specs": rows}
+
+
+def _why_incomparable(runs: list[Run], split: str) -> str | None:
+    if split == "training":
+        return "accuracy on the training samples does not show which is better"
+    records = [run.record for run in runs]
+    digests = {(record.seed, record.data_digest) for record in records}
+    # Data that has only been moved gives each seed the same digest.
+    is_moved = len(digests) == len({record.seed for record in records}) < len(records)
+    if len({record.data for record in records}) > 1 and not is_moved:
+        return "the runs were scored on different data"
+    return None
 
 
 def _failure(entry: Entry) -> dict[str, Any]:

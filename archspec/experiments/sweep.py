@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -22,15 +21,16 @@ from archspec.experiments.isolation import isolated, train_alone
 from archspec.experiments.search import Search, counted_trials, work
 from archspec.experiments.space import Values, variant
 from archspec.graph.kinds import show
+from archspec.hardware import gpu_numbers
 from archspec.language.changes import parse_assignment
 from archspec.language.compiler import Compiled
 from archspec.language.document import plain
 from archspec.language.resolved import flow_text, resolved_files
-from archspec.runtime.hardware import gpu_numbers
 from archspec.training.options import Options
 from archspec.training.run import Run
 from archspec.training.run_folder import SPEC
 from archspec.training.trainer import is_finished, read_data
+from archspec.views.program.steps import unused
 from archspec.views.tables import csv_table
 
 WINNER, RESULTS = "winner.yaml", "sweep.json"
@@ -60,6 +60,7 @@ def study_name(base: Compiled, options: Options, notify: Notify, *settings: obje
 
 def sweep(search: Search, workers: int, *, with_baseline: bool, notify: Notify) -> dict[str, Any]:
     """Returns what `RESULTS` holds."""
+    files.require_no_input(search.options.out / WINNER, search.base.texts)
     search.options.out.mkdir(parents=True, exist_ok=True)
     with storage.guarding(search.url):
         study = search.study()
@@ -109,10 +110,18 @@ def _conclude(
     columns = ("trial", "state", "accuracy", "params", "macs")
     table = [[*map(row.get, columns), *map(_cell, row["values"].values())] for row in rows]
     files.write(out / "sweep.csv", csv_table([*columns, *rows[0]["values"]], table))
-    files.write(out / WINNER, _winner_spec(variant(search.base, rows[0]["values"]), out))
+    _write_winner(out / WINNER, _winner_spec(variant(search.base, rows[0]["values"]), out), notify)
     results["trials"] = rows
     files.write(out / RESULTS, json.dumps(results, indent=2) + "\n")
     return results
+
+
+def _write_winner(path: Path, text: str, notify: Notify) -> None:
+    """An earlier one is kept, as it may be another sweep's, or have been edited."""
+    if path.exists() and path.read_bytes() != text.encode():
+        name = unused("earlier_winner", [other.stem for other in path.parent.iterdir()])
+        notify(f"keeping the earlier {path.name} as {path.rename(path.with_stem(name)).name}")
+    files.write(path, text)
 
 
 def _cell(value: Any) -> Any:
@@ -131,11 +140,7 @@ def _tested(search: Search, values: Values, notify: Notify) -> dict[str, Any]:
 
 
 def _winner_spec(network: Compiled, folder: Path) -> str:
-    parent = network.reference
-    if os.path.isfile(parent):
-        parent = Path(
-            os.path.relpath(os.path.realpath(parent), os.path.realpath(folder))
-        ).as_posix()
+    parent = files.relative(network.reference, folder)
     changes: dict[str, Any] = {}
     for path, entry in map(parse_assignment, network.assignments):
         changes.pop(path, None)  # the order matters

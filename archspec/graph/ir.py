@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from archspec.diagnostics import Refusal
 from archspec.graph.ops import OPS, Args, Family, Shape, Window
 
 
@@ -38,6 +39,33 @@ class Node:
     windows: tuple[Window, ...] | None
     given: Args  # the arguments that the spec gave, as it gave them
     name: str | None = None
+
+    @classmethod
+    def input(cls, shape: Shape) -> Node:
+        return cls(0, "input", "input", {}, (), shape, Cost(), (), {})
+
+    @classmethod
+    def applying(
+        cls,
+        op: str,
+        given: Args,
+        inputs: Sequence[Node],
+        index: int,
+        path: str,
+        shown: Args,
+        name: str | None = None,
+    ) -> Node:
+        """Raises `Refusal`."""
+        args, result = OPS[op].apply(given, [source.shape for source in inputs])
+        if max(result.shape) >= 2**63:
+            raise Refusal(f"{op} gives a size that is not below 2^63")
+        cost = Cost(result.trainable, result.non_trainable, result.macs)
+        sources = tuple(source.index for source in inputs)
+        return cls(index, path, op, args, sources, result.shape, cost, result.windows, shown, name)
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        return OPS[self.op].kernels if self.inputs else ()
 
     @property
     def family(self) -> Family | None:

@@ -14,7 +14,7 @@ def takes_size(graph: Graph, size: Shape) -> bool:
     for node in graph.nodes[1:]:
         inputs = [shapes[source] for source in node.inputs]
         try:
-            _, inferred = OPS[node.op].apply(node.given, inputs)
+            _, inferred = OPS[node.op].apply(node.args, inputs)
         except Refusal:
             return False
         shapes.append(inferred.shape)

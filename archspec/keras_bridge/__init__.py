@@ -1,1 +1,1 @@
-"""From the graph to Keras. Call `runtime.start_keras` before importing anything here."""
+"""From the graph to Keras and back. All but `model_file` needs `runtime.start_keras` first."""

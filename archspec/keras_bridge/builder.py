@@ -12,7 +12,7 @@ import keras
 
 from archspec import files
 from archspec.graph.ir import Graph, Node, Output
-from archspec.lowering import Call, Constant, layer_name, layer_names, lower
+from archspec.lowering import Call, Constant, frames_needed, layer_name, layer_names, lower
 
 # Makes a node's layer from the stock class and its options. Training swaps in faster ones.
 LayerMaker = Callable[[Node, type, dict[str, Any]], Any]
@@ -36,8 +36,7 @@ def connect(
     graph: Graph, inputs: Any, outputs: Sequence[Output], make_layer: LayerMaker = stock_layer
 ) -> list[Any]:
     """Apply the layers that `outputs` need to the tensor `inputs`."""
-    # Keras recurses once per layer of the longest path whenever it builds, saves or loads.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + 12 * len(graph.nodes)))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), frames_needed(graph)))
     names = layer_names(graph)
     tensors = {0: inputs}
     for node in graph.feeding(outputs)[1:]:

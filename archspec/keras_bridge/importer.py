@@ -10,7 +10,9 @@ import numpy as np
 from keras import ops
 
 from archspec.diagnostics import ArchspecError, SpecError, printable
+from archspec.graph.analysis import memory
 from archspec.graph.ops import Shape
+from archspec.hardware import require_memory
 from archspec.keras_bridge.builder import build_model
 from archspec.keras_bridge.loading import APPLICATIONS, application, open_model
 from archspec.keras_bridge.pretrained import normalising_model, preprocessing
@@ -63,6 +65,9 @@ def import_model(
     original: keras.Model, origin: str, path: Path, input_shape: Shape | None = None
 ) -> Imported:
     trace = Trace(original, input_shape)
+    require_memory(
+        memory(trace.graph, 1).activations, "trying the model out", "give it a smaller input"
+    )
     wiring = Wiring(trace.graph)
     text = spec_text(
         outline(wiring.steps), trace.graph.input_shape, f"Imported from {printable(origin)}."

@@ -14,7 +14,7 @@ from keras.src.applications.inception_resnet_v2 import CustomScaleLayer
 
 from archspec.diagnostics import ArchspecError, Refusal
 from archspec.graph.ops import OPS, Shape
-from archspec.graph.ops.arguments import INITIALIZERS
+from archspec.graph.ops.arguments import INITIALIZERS, is_weight_option
 from archspec.lowering import LOWERINGS, Layer
 
 HELPER_LAYERS = {c.__name__: c for c in (CustomScaleLayer, LayerScale, StochasticDepth)}
@@ -87,7 +87,7 @@ def _argument(layer: Any, name: str, config: dict[str, Any]) -> Any:
     value = config.get(name)
     if name == "activation" and not isinstance(value, str):
         raise Refusal("its activation is not one of Keras's names", "make it a layer of its own")
-    if not name.endswith(("_initializer", "_regularizer", "_constraint")):
+    if not is_weight_option(name):
         return _listed(value)
     if (value := getattr(layer, name, None)) is None:
         return None

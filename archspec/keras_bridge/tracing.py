@@ -8,7 +8,7 @@ import keras
 import numpy as np
 
 from archspec.diagnostics import ArchspecError, Refusal
-from archspec.graph.ir import Cost, Graph, Node, Output
+from archspec.graph.ir import Graph, Node, Output
 from archspec.graph.ops import MERGES, OPS, Shape, show_shape
 from archspec.keras_bridge.layer_readers import ARITHMETIC, Said, per_channel, read_layer, refusal
 from archspec.language.expansion import MAX_LAYERS
@@ -21,7 +21,7 @@ class Trace:
         self.layers: dict[int, Any] = {}  # those with weights, by node
         self.tensors: dict[int, Any] = {}  # the outermost model's, by node
         shape = _input_shape(model, input_shape)
-        self._nodes = [Node(0, "input", "input", {}, (), shape, Cost(), (), {})]
+        self._nodes = [Node.input(shape)]
         ends = self._through(model, [self._nodes[0]], self.tensors)
         self.graph = Graph(tuple(self._nodes), (), tuple(Output(end.index) for end in ends))
 
@@ -113,20 +113,7 @@ class Trace:
             raise ArchspecError(f"the model has over {MAX_LAYERS:,} layers")
         op = OPS[said.op]
         given = {k: op.args[k].kind.read(f"its {k}", v, str) for k, v in said.args.items()}
-        args, result = op.apply(given, [node.shape for node in inputs])
-        cost = Cost(result.trainable, result.non_trainable, result.macs)
-        sources = tuple(node.index for node in inputs)
-        node = Node(
-            len(self._nodes),
-            layer.name,
-            op.name,
-            args,
-            sources,
-            result.shape,
-            cost,
-            result.windows,
-            given,
-        )
+        node = Node.applying(op.name, given, inputs, len(self._nodes), layer.name, given)
         self._nodes.append(node)
         return node
 

@@ -13,8 +13,6 @@ from archspec.language.document import Entry, Map, Seq, Yaml, is_null, plain
 from archspec.language.library import callees, find_block
 from archspec.language.syntax import STEP_KEYS, Block, Step
 
-_WINDOW_FIRST = ("max_pool", "avg_pool", "depthwise_conv")
-
 
 class Callee(NamedTuple):
     name: str
@@ -87,7 +85,7 @@ def _by_position(step: Step, callee: Callee) -> dict[str, Yaml]:
     argument = step.argument
     if argument is None or isinstance(argument, Map) or is_null(argument):
         return {}
-    if isinstance(argument, Seq) and callee.name in _WINDOW_FIRST:
+    if isinstance(argument, Seq) and callee.name in OPS and OPS[callee.name].has_window_first:
         raise SpecError(_ambiguous_window(callee, argument))
     in_order = (
         argument.items if isinstance(argument, Seq) and len(callee.positional) != 1 else [argument]

@@ -51,7 +51,7 @@ class Expansion:
 
     def graph(self, shape: Shape | None) -> Graph | None:
         """The graph, or None if there are errors."""
-        self.nodes.append(Node(0, "input", "input", {}, (), shape or (), Cost(), (), {}))
+        self.nodes.append(Node.input(shape or ()))
         self.sites.append((self.spec.span, ()))
         tensor = self.nodes[0] if shape else None
         scope = replace(self.scope, body=Body(tensor, self.spec.body.named_steps()))
@@ -319,23 +319,7 @@ class Expansion:
             raise self.errors.exhausted(
                 f"the network has over {MAX_LAYERS:,} layers", step.span, place
             )
-        args, inferred = OPS[callee].apply(given, [source.shape for source in inputs])
-        if max(inferred.shape) >= 2**63:
-            raise Refusal(f"{callee} gives a size that is not below 2^63")
-        cost = Cost(inferred.trainable, inferred.non_trainable, inferred.macs)
-        sources = tuple(source.index for source in inputs)
-        node = Node(
-            len(self.nodes),
-            path,
-            callee,
-            args,
-            sources,
-            inferred.shape,
-            cost,
-            inferred.windows,
-            shown,
-            name,
-        )
+        node = Node.applying(callee, given, inputs, len(self.nodes), path, shown, name)
         self.nodes.append(node)
         self.sites.append((step.span, place.trail))
         place.out.items.append(node)

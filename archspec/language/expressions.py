@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from archspec.diagnostics import Refusal, suggest
+from archspec.diagnostics import LETTERS, Refusal, suggest
 from archspec.graph.kinds import INTEGER, NUMBER, TRUTH, is_number, quote, snapped
 from archspec.graph.ops import Shape, show_shape
 from archspec.language import habits
@@ -21,7 +21,7 @@ from archspec.language.reader import scalar_value
 MAX_LENGTH = 1_000
 MAX_OPERATIONS = 100_000
 
-REFERENCE = re.compile(r"\$(\w+)")
+REFERENCE = re.compile(rf"\$([{LETTERS}]+)")
 _QUOTED_OR_REFERENCE = re.compile(rf"""'[^']*'|"[^"]*"|{REFERENCE.pattern}""")
 _MARK = "\u01c2"  # a letter to Python's parser, which stands in for `$`
 _CONSTANTS = {"true": True, "false": False}
@@ -67,7 +67,7 @@ def _parse(text: str) -> tuple[ast.expr, list[str]]:
         if not found[1]:
             return found[0]
         names.append(found[1])
-        return f"{_MARK}{len(names) - 1}"
+        return f" {_MARK}{len(names) - 1} "
 
     source = _QUOTED_OR_REFERENCE.sub(mark, " ".join(text.replace(_MARK, "?").split("\n"))).strip()
     try:

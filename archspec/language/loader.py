@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
-from archspec.diagnostics import Diagnostic, Owner, Source, Span, SpecError, nearest
+from archspec.diagnostics import Diagnostic, Owner, Source, Span, SpecError, nearest, printable
 from archspec.language.changes import apply_change, merge_defaults, merge_recipe
 from archspec.language.document import Map, Yaml, entries_of, is_null, items_of, plain, text_of
 from archspec.language.library import shipped_specs
@@ -74,7 +75,7 @@ class Loader:
             spec.alterations.append(parent.span)
             spec.ancestors = (spec.name, *spec.ancestors)
             self._note_additions(document, spec)
-        spec.name = text_of(document.get("name")) or file.path.stem
+        spec.name = text_of(document.get("name")) or printable(normalize("NFC", file.path.stem))
         spec.description = text_of(document.get("description")) or spec.description
         spec.blocks = self._blocks(document, file, spec.blocks)
         self._merge_keys(document, spec)

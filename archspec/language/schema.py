@@ -66,7 +66,9 @@ def _step_keys() -> Schema:
         "repeat": _value("repeat", COUNT),
         "each": _part("each", rows, "object array string null"),
         "branches": _part("branches", f"a count, {rows}", "number object array string null"),
-        "index": _part("index", "a name such as stage", "string null", pattern=r"^\w+$"),
+        "index": _part(
+            "index", "a name such as stage", "string null", pattern=r"^[^\s!-/:-@\[-^`{-~]+$"
+        ),
         "when": _value("when", TRUTH),
         "else": _STEPS,
         "name": _text("name"),

@@ -14,10 +14,10 @@ from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from archspec import hardware
 from archspec.data.cache import cache_folder
 from archspec.diagnostics import ArchspecError, install_hint
 from archspec.graph.ir import Graph
-from archspec.runtime import hardware
 from archspec.runtime.noise import without_noise
 from archspec.runtime.onednn import needs_onednn, suits_onednn_on_avx2
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from archspec.runtime.hardware import offers_gpu
+from archspec.hardware import offers_gpu
 
 # What TensorFlow says on every start, before it reads TF_CPP_MIN_LOG_LEVEL.
 _NOISE = r"WARNING: All log messages before absl|[IW]\d{4} |.*Unable to register cu\w+ factory|\s*$"

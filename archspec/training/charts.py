@@ -35,11 +35,12 @@ def curves(history: History, key: str, saved_epoch: int) -> bytes:
     return as_svg(figure)
 
 
-def heat_map(shares: Array) -> bytes:
+def heat_map(shares: Array, classes: int) -> bytes:
     """A confusion matrix whose rows add up to 1, as SVG."""
     figure = Figure((7, 6), layout="constrained")
     axes = figure.subplots()
-    image = axes.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none")
+    extent = (-0.5, classes - 0.5, classes - 0.5, -0.5)
+    image = axes.imshow(shares, "Blues", vmin=0, vmax=1, interpolation="none", extent=extent)
     axes.set(xlabel="predicted class", ylabel="true class")
     figure.colorbar(image, format=PercentFormatter(1))
     return as_svg(figure)

@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ FORMATS = {
 }
 _TOLERANCE = 1e-3  # of the largest output
 _SAMPLES = 3
+_SAVED_MODEL = {"saved_model.pb", "fingerprint.pb", "variables", "assets", "assets.extra"}
 
 
 class Description(NamedTuple):
@@ -42,10 +43,16 @@ class Description(NamedTuple):
 
 
 def export(
-    get_model: Callable[[], Any], description: Description, format: str, path: Path, *, force: bool
+    get_model: Callable[[], Any],
+    description: Description,
+    format: str,
+    path: Path,
+    sources: Iterable[Path],
+    *,
+    force: bool,
 ) -> float:
     """Returns the largest difference between the exported outputs and Keras's."""
-    _check_target(path, format, force)
+    _check_target(path, format, sources, force)
     _start_tensorflow(format)
     from archspec.training.converters import CONVERTERS, only_errors
 
@@ -74,16 +81,15 @@ def export(
     return difference
 
 
-def _check_target(path: Path, format: str, force: bool) -> None:
+def _check_target(path: Path, format: str, sources: Iterable[Path], force: bool) -> None:
     if format not in FORMATS:
         raise ArchspecError(f"there is no format '{format}'", f"choose from {', '.join(FORMATS)}")
-    is_saved_model = (path / "saved_model.pb").exists()
-    if path.is_dir() and any(path.iterdir()) and not is_saved_model:
+    held = set(os.listdir(path)) - {".DS_Store"} if path.is_dir() else None
+    if held and not ("saved_model.pb" in held and held <= _SAVED_MODEL):
         raise ArchspecError(f"{path} is a folder with other files in it", "give a new name with -o")
     if path.suffix == ".keras":
         raise ArchspecError(f"{path} is the name of a Keras model", "choose another -o")
-    if (path.is_file() or is_saved_model) and not force:
-        raise ArchspecError(f"{path} exists", "choose another -o, or replace it with --force")
+    files.require_free(path, sources, force=force or held == set())
 
 
 def _start_tensorflow(format: str) -> None:

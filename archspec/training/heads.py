@@ -7,10 +7,11 @@ from typing import Literal, NamedTuple
 
 from archspec.diagnostics import ArchspecError
 from archspec.graph.ir import Graph, Node
+from archspec.graph.ops import OPS, Family
 
 _SQUASHING = ("softmax", "sigmoid")
 _AVERAGING = ("avg_pool", "global_avg_pool", "average", "upsample", "crop")
-_DROPPING = ("dropout", "spatial_dropout", "drop_path")
+_DROPPING = tuple(name for name, op in OPS.items() if op.family is Family.REGULARISATION)
 
 
 class Head(NamedTuple):

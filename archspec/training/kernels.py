@@ -7,8 +7,8 @@ from typing import Any
 import keras
 
 from archspec.graph.ir import Graph, Node
+from archspec.hardware import cpu_has
 from archspec.runtime import Device
-from archspec.runtime.hardware import cpu_has
 from archspec.runtime.onednn import has_kernel_for_small_maps, overhangs
 
 # On TensorFlow's processor kernels, these cost the same in either precision.
@@ -132,12 +132,3 @@ def _exact_nodes(graph: Graph) -> set[int]:
         if node.op == "dense":
             exact.add(node.index)
     return exact
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    names = ("MemoryError", "ResourceExhaustedError", "OutOfMemoryError")
-    return (
-        isinstance(error, MemoryError)
-        or type(error).__name__ in names
-        or any(words in str(error) for words in ("RESOURCE_EXHAUSTED", "can't allocate memory"))
-    )

@@ -24,14 +24,6 @@ from archspec.training.plan import Plan
 # By layer name, then by the weight's own name.
 Weights = dict[str, dict[str, Array]]
 
-_KERNELS = {
-    "conv": ["kernel"],
-    "conv_transpose": ["kernel"],
-    "dense": ["kernel"],
-    "depthwise_conv": ["depthwise"],
-    "separable_conv": ["depthwise", "pointwise"],
-}
-
 
 def read_weights(
     model: keras.Model, value: Callable[[Any], Any] = lambda variable: variable
@@ -89,7 +81,7 @@ class FastModel:
         self.kernels = Kernels(graph, device, precision, plan.batches.size)
         self._weighted: list[tuple[Node, Any]] = []  # with their layers
         self.last_layers = [
-            next((node for node in reversed(graph.feeding([output])) if node.op in _KERNELS), None)
+            next((node for node in reversed(graph.feeding([output])) if node.kernels), None)
             for output in graph.outputs
         ]
         inputs = model_input(graph)
@@ -113,16 +105,16 @@ class FastModel:
         )
 
     def _make_layer(self, node: Node, layer_class: type, options: dict[str, Any]) -> Any:
-        for kernel in _KERNELS.get(node.op, ()) if self.plan.recipe["l2"] else ():
+        for kernel in node.kernels if self.plan.recipe["l2"] else ():
             options.setdefault(
                 f"{kernel}_regularizer", keras.regularizers.L2(self.plan.recipe["l2"])
             )
-        if node.family is Family.REGULARISATION:
+        if node.family is Family.REGULARISATION and "rate" in options:
             options["rate"] *= self.plan.recipe["dropout"]
         layer = self.kernels.make(
             node, layer_class, options | {"trainable": node.index not in self.plan.frozen}
         )
-        if node.op in _KERNELS:
+        if node.kernels:
             self._weighted.append((node, layer))
         return layer
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from archspec.data.batches import Batches
+from archspec.data.pictures import composed
 from archspec.data.samples import Array, Notify, Samples
 from archspec.data.splits import Dataset
 from archspec.data.statistics import measure
@@ -149,6 +150,7 @@ def _class_weights(recipe: Recipe, train: Samples) -> Array:
             for i in range(0, len(train), 1024)
         )
         return np.asarray(train.labels.size / len(classes) / np.maximum(counts, 1))
+    given = {composed(name): weight for name, weight in given.items()}
     for name in given:
         if name not in classes:
             raise ArchspecError(

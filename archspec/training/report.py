@@ -21,6 +21,7 @@ from archspec.training.scores import Mistake, Scores
 from archspec.views.diagram import draw
 
 _MOST_TABULATED = 30  # classes; a larger confusion matrix is a picture
+_MOST_DRAWN = 1000
 _PAIRS_SHOWN = 20
 _THUMBNAIL = (160, 160)
 
@@ -40,7 +41,8 @@ def render_report(
     samples: Samples,
 ) -> str:
     is_small = len(scores.classes) <= _MOST_TABULATED
-    shares = scores.confusion / np.maximum(scores.confusion.sum(1, keepdims=True), 1)
+    confusion = scores.confusion(_MOST_DRAWN)
+    shares = confusion / np.maximum(confusion.sum(1, keepdims=True), 1)
     return render_page(
         "archspec.training",
         "report.html.jinja",
@@ -55,8 +57,11 @@ def render_report(
             key: data_uri(charts.curves(history, key, metrics["saved_epoch"]), "svg+xml")
             for key in ("loss", "accuracy")
         },
+        confusion=confusion,
         shares=shares,
-        heat_map=None if is_small else data_uri(charts.heat_map(shares), "svg+xml"),
+        heat_map=None
+        if is_small
+        else data_uri(charts.heat_map(shares, len(scores.classes)), "svg+xml"),
         pairs=[] if is_small else _most_confused(scores),
         cards=[_card(mistake, samples) for mistake in scores.mistakes],
         diagram=_diagram(network),
@@ -72,13 +77,11 @@ def _diagram(network: Compiled) -> str | None:
 
 
 def _most_confused(scores: Scores) -> list[tuple[str, str, int]]:
-    wrong = scores.confusion - np.diag(scores.confusion.diagonal())
-    worst = np.argsort(-wrong, axis=None, kind="stable")[:_PAIRS_SHOWN]
-    return [
-        (scores.classes[true], scores.classes[predicted], int(wrong[true, predicted]))
-        for true, predicted in zip(*np.unravel_index(worst, wrong.shape), strict=True)
-        if wrong[true, predicted]
+    names = scores.classes
+    wrong = [
+        (names[t], names[p], times) for (t, p), times in scores.outcomes.most_common() if t != p
     ]
+    return wrong[:_PAIRS_SHOWN]
 
 
 def _card(mistake: Mistake, samples: Samples) -> _Card:

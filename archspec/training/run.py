@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,7 @@ from archspec.diagnostics import ArchspecError, SpecError
 from archspec.language.compiler import compile_spec
 from archspec.training.plan import require_same_units
 from archspec.training.progress import Progress
-from archspec.training.run_folder import METRICS, MODEL, SPEC, RunFolder
+from archspec.training.run_folder import METRICS, MODEL, SPEC, RunFolder, read_json
 from archspec.training.scores import score
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Run:
                 f"{self.path} has not finished",
                 f"continue it with: archspec train {self.path} --resume",
             )
-        return dict(json.loads((self.path / METRICS).read_text(encoding="utf-8")))
+        return read_json(self.path / METRICS)
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -91,7 +91,7 @@ class Run:
             "accuracy": scores.accuracy,
             "loss": scores.loss,
             "per_class": scores.per_class(),
-            "confusion": scores.confusion.tolist(),
+            "confusion": scores.confusion().tolist(),
         }
 
     def _unseen_samples(self, source: str) -> tuple[str, Samples]:
@@ -126,6 +126,8 @@ class Run:
 
         A file that cannot be read has None for both, and an `error`.
         """
+        if not isinstance(top, Integral) or top < 1:
+            raise ArchspecError(f"top must be a whole number of at least 1, not {top!r}")
         shape, output, resize = self.record.layout
         if not self.record.takes_pixels or np.prod(output[:-1]) > 1:
             reason = (
@@ -181,7 +183,8 @@ class Run:
             record.recipe["resize"],
             record.synthetic,
         )
-        return export(lambda: self.model, description, format, Path(path), force=force)
+        own_files = RunFolder(self.path).files()
+        return export(lambda: self.model, description, format, Path(path), own_files, force=force)
 
 
 def _pictures(paths: Iterable[str | os.PathLike[str]]) -> list[str]:

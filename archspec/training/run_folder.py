@@ -29,6 +29,7 @@ ACCURACIES = (
     ("validation", "val_accuracy"),
     ("training", "train_accuracy"),
 )
+_RESULTS = (CHECKPOINT, METRICS, MODEL, HISTORY, REPORT, RECORD)  # in the order of their removal
 _LOCK = ".lock"
 
 # One row for each finished epoch.
@@ -82,8 +83,8 @@ class RunFolder:
                 f"{self.path} is not a run: it has no {RECORD}",
                 "give the folder that 'archspec train' wrote",
             )
-        try:
-            stored = json.loads((self.path / RECORD).read_text(encoding="utf-8"))
+        with _reading(self.path / RECORD):
+            stored = read_json(self.path / RECORD)
             if stored["format"] > FORMAT:
                 raise ArchspecError(
                     f"{self.path} has run format {stored['format']}, "
@@ -91,8 +92,6 @@ class RunFolder:
                     "upgrade archspec",
                 )
             return Record(**{field.name: stored[field.name] for field in fields(Record)})
-        except (ValueError, KeyError, TypeError) as error:
-            raise ArchspecError(f"{self.path / RECORD} is damaged: {error!r}") from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -108,7 +107,8 @@ class RunFolder:
         try:
             with lock:
                 for left_over in self.path.glob(f"{files.PARTIAL_PREFIX}*"):
-                    left_over.unlink()
+                    if left_over.is_file():  # an export's is a folder, and may be in use
+                        left_over.unlink()
                 yield
         finally:
             if is_new and not self.contents():
@@ -117,9 +117,14 @@ class RunFolder:
     def contents(self) -> list[Path]:
         return [path for path in self.path.iterdir() if not path.name.startswith(".")]
 
+    def files(self) -> list[Path]:
+        """Those that training writes."""
+        named = [self.path / name for name in (SPEC, *_RESULTS)]
+        return [*named, *self.path.glob("replaced-blocks-*.yaml")]
+
     def clear(self) -> None:
         """Remove an earlier run's files, and no others."""
-        for name in (CHECKPOINT, METRICS, MODEL, HISTORY, REPORT, RECORD):
+        for name in _RESULTS:
             (self.path / name).unlink(missing_ok=True)
         for events in self.path.glob(f"{TENSORBOARD}/events.out.tfevents.*"):
             events.unlink()
@@ -132,10 +137,10 @@ class RunFolder:
 
     def history(self) -> History:
         path = self.path / HISTORY
-        rows = csv.DictReader(
-            path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-        )
-        return [{k: json.loads(v) for k, v in row.items() if k != "data"} for row in rows]
+        with _reading(path):
+            lines = path.read_text(encoding="utf-8-sig").splitlines() if path.exists() else []
+            rows = csv.DictReader(lines)
+            return [{k: json.loads(v) for k, v in row.items() if k != "data"} for row in rows]
 
     def write_history(self, history: History) -> None:
         text = io.StringIO()
@@ -170,7 +175,8 @@ class RunFolder:
         try:
             with np.load(path) as archive:
                 arrays = dict(archive)
-        except (zipfile.BadZipFile, ValueError, EOFError) as error:
+            history = json.loads(str(arrays.pop("history")))
+        except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
             raise ArchspecError(
                 f"{path} is damaged: {error}", f"start a new run with --weights {self.path}"
             ) from None
@@ -178,7 +184,20 @@ class RunFolder:
         for key in [key for key in arrays if key.startswith("best/")]:
             _, layer, name = key.split("/")
             best.setdefault(layer, {})[name] = arrays.pop(key)
-        return Checkpoint(json.loads(str(arrays.pop("history"))), arrays, best)
+        return Checkpoint(history, arrays, best)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        raise ArchspecError(f"{path} is damaged: {error!r}") from None
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with _reading(path):
+        return dict(json.loads(path.read_bytes()))
 
 
 def model_file(source: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,20 +27,30 @@ class Mistake(NamedTuple):
 class Scores:
     classes: tuple[str, ...]
     loss: float
-    confusion: Array  # rows are true classes, columns predicted ones
+    # How often each true class got each prediction. A matrix for 20,000 classes would take 3 GB.
+    outcomes: Counter[tuple[int, int]]
     mistakes: list[Mistake]
 
     @property
     def accuracy(self) -> float:
-        return float(np.trace(self.confusion) / self.confusion.sum())
+        right = sum(self.outcomes[number, number] for number in range(len(self.classes)))
+        return right / self.outcomes.total()
+
+    def confusion(self, most: int | None = None) -> Array:
+        """Rows are true classes, columns predicted ones. Over `most`, neighbours share them."""
+        side = min(len(self.classes), most or len(self.classes))
+        matrix = np.zeros((side, side), np.int64)
+        rows, columns = np.array(list(self.outcomes)).T * side // len(self.classes)
+        np.add.at(matrix, (rows, columns), list(self.outcomes.values()))
+        return matrix
 
     def per_class(self) -> dict[str, dict[str, float]]:
         """A figure that would divide by zero is 0."""
-        right, support, predicted = (
-            self.confusion.diagonal(),
-            self.confusion.sum(1),
-            self.confusion.sum(0),
-        )
+        right, support, predicted = np.zeros((3, len(self.classes)), np.int64)
+        for (true, guess), times in self.outcomes.items():
+            right[true] += times * (true == guess)
+            support[true] += times
+            predicted[guess] += times
         figures = {
             "precision": right / np.maximum(predicted, 1),
             "recall": right / np.maximum(support, 1),
@@ -54,7 +65,7 @@ class Scores:
 
 def score(predictor: Predictor, samples: Samples) -> Scores:
     count, batch_size = len(samples.classes), predictor.batch_size
-    confusion = np.zeros((count, count), np.int64)
+    outcomes: Counter[tuple[int, int]] = Counter()
     loss = 0.0
     mistakes: list[Mistake] = []
     starts = range(0, len(samples), batch_size)
@@ -63,7 +74,9 @@ def score(predictor: Predictor, samples: Samples) -> Scores:
         labels = samples.labels[start : start + batch_size]
         chances = predictor(inputs).reshape(*labels.shape, count)
         predicted = chances.argmax(-1)
-        np.add.at(confusion, (labels, predicted), 1)
+        pairs, times = np.unique(labels.astype(np.int64) * count + predicted, return_counts=True)
+        for pair, seen in zip(pairs.tolist(), times.tolist(), strict=True):
+            outcomes[divmod(pair, count)] += seen
         loss -= np.log(
             np.take_along_axis(chances, labels[..., None], -1).clip(1e-7), dtype=np.float64
         ).sum()
@@ -74,4 +87,4 @@ def score(predictor: Predictor, samples: Samples) -> Scores:
             for i in np.flatnonzero(wrong)
         ]
         mistakes = sorted(mistakes, key=lambda mistake: -mistake.confidence)[:_MISTAKES_KEPT]
-    return Scores(samples.classes, float(loss / confusion.sum()), confusion, mistakes)
+    return Scores(samples.classes, float(loss / outcomes.total()), outcomes, mistakes)

@@ -16,9 +16,9 @@ from archspec.data.splits import Dataset, divide
 from archspec.data.synthetic import SYNTHETIC
 from archspec.diagnostics import ArchspecError, counted
 from archspec.graph.analysis import memory
+from archspec.hardware import is_out_of_memory, require_memory
 from archspec.language.compiler import Compiled
 from archspec.language.resolved import resolved_files
-from archspec.runtime.hardware import require_memory
 from archspec.training.heads import read_head
 from archspec.training.imagenet import imagenet_file, imagenet_spec, means_imagenet
 from archspec.training.options import Options, resumed
@@ -34,6 +34,7 @@ from archspec.training.run_folder import (
     Record,
     RunFolder,
     model_file,
+    read_json,
 )
 
 _LESS_MEMORY = "lower train.batch_size with --set, or use a smaller input or network"
@@ -51,15 +52,8 @@ def train(network: Compiled, options: Options) -> bool:
         network = for_fine_tuning(network, public)
     if options.resume and options.force:
         raise ArchspecError("--resume continues a run and --force replaces it: give one of them")
-    if (
-        options.weights
-        and options.force
-        and options.weights.resolve().is_relative_to(folder.path.resolve())
-    ):
-        raise ArchspecError(
-            f"--force would replace {options.weights}, which this run starts from",
-            "choose another --out",
-        )
+    if options.force:
+        _require_no_input(folder, network, options)
     writes = not options.cluster or cluster.join(options.cluster) == 0
     with folder.locked() if writes else nullcontext():
         earlier = folder.record() if options.resume and folder.exists else None
@@ -93,8 +87,6 @@ def train(network: Compiled, options: Options) -> bool:
                 f"restore it, or start a new run with --weights {folder.path}",
             )
         device = runtime.start_keras(network.graph, plan.batches.size)
-        from archspec.training.kernels import is_out_of_memory
-
         try:
             _run(
                 network,
@@ -133,7 +125,7 @@ def is_finished(network: Compiled, options: Options) -> bool:
         raise ArchspecError(f"{folder.path} was trained on other data", "choose another --out")
     if not (folder.path / METRICS).exists():
         return False
-    return not data.test or "test_accuracy" in json.loads((folder.path / METRICS).read_bytes())
+    return not data.test or "test_accuracy" in read_json(folder.path / METRICS)
 
 
 def read_data(network: Compiled, options: Options, notify: Notify) -> Dataset:
@@ -145,6 +137,19 @@ def read_data(network: Compiled, options: Options, notify: Notify) -> Dataset:
     return divide(
         splits, subset=recipe["subset"], held_out=recipe["validation"], seed=options.seed or 0
     )
+
+
+def _require_no_input(folder: RunFolder, network: Compiled, options: Options) -> None:
+    if options.weights and options.weights.resolve().is_relative_to(folder.path.resolve()):
+        raise ArchspecError(
+            f"--force would replace {options.weights}, which this run starts from",
+            "choose another --out",
+        )
+    specs = resolved_files(network.spec, SPEC)
+    for path in folder.files():
+        # A run may be repeated from its own spec, as long as that stays as it is.
+        if path.name not in specs or network.texts.get(path.resolve()) != specs[path.name]:
+            files.require_no_input(path, [*network.texts, Path(options.data or "")])
 
 
 def _require_empty(folder: RunFolder, network: Compiled, resume: bool) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from zipfile import BadZipFile
 
 import keras
 import numpy as np
@@ -10,6 +11,7 @@ from keras import ops
 
 from archspec.data.samples import Notify
 from archspec.diagnostics import ArchspecError, counted
+from archspec.keras_bridge.model_file import require_room_for
 from archspec.lowering import layer_names
 from archspec.training.imagenet import is_imagenet_file
 from archspec.training.models import FastModel, Weights, read_weights
@@ -25,8 +27,10 @@ def load_model(path: Path) -> keras.Model:
             f"there is no model at {path}", "a run has one once its first epoch has ended"
         )
     try:
+        if path.suffix == ".keras":
+            require_room_for(path)
         return keras.saving.load_model(path, compile=False, safe_mode=True)
-    except (ValueError, TypeError, KeyError, OSError) as error:
+    except (ValueError, TypeError, KeyError, OSError, BadZipFile) as error:
         raise ArchspecError(f"cannot load {path}: {str(error).partition('. ')[0][:200]}") from None
 
 
@@ -84,7 +88,7 @@ def _fit_classifier(fast: FastModel, layer: keras.layers.Dense) -> None:
     centred = (features - mean).astype(float)
     gram = centred @ centred.T
     ridge = np.trace(gram) / min(centred.shape) + 1e-9
-    wanted = np.eye(len(batches.samples.classes))[batches.samples.labels[order]]
+    wanted = batches.samples.labels[order, None] == np.arange(len(batches.samples.classes))
     kernel = _SHARPNESS * centred.T @ np.linalg.solve(gram + ridge * np.eye(len(gram)), wanted)
     kernel = kernel[:, 1:] - kernel[:, :1] if layer.units == 1 else kernel
     layer.set_weights([kernel, -mean @ kernel][: 1 + layer.use_bias])

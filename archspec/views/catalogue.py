@@ -7,6 +7,7 @@ from typing import Any
 
 from archspec.graph.kinds import REQUIRED, show
 from archspec.graph.ops import OPS, Arg, Family, show_shape
+from archspec.graph.ops.arguments import is_weight_option
 from archspec.language.compiler import compile_spec
 from archspec.language.document import plain
 from archspec.language.library import builtin_blocks, shipped_specs
@@ -74,10 +75,6 @@ def ops() -> list[Entry]:
         {"name": name, "description": text, "family": "structure", "signature": signature}
         for name, text, signature in structures
     ]
-
-
-def is_weight_option(name: str) -> bool:
-    return name.endswith(("_initializer", "_regularizer", "_constraint"))
 
 
 def _signature(args: Iterable[Arg]) -> str:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import shlex
 import textwrap
 from pathlib import Path
 
+from archspec import files
 from archspec.diagnostics import printable
 from archspec.graph.kinds import show
 from archspec.language.compiler import Compiled
@@ -50,10 +50,7 @@ def starter(path: Path) -> str:
 
 def variant_starter(parent: Compiled, reference: str, path: Path) -> str:
     """It changes nothing yet, and shows in comments what the parent offers."""
-    if os.path.isfile(reference):
-        reference = Path(
-            os.path.relpath(Path(reference).resolve(), path.resolve().parent)
-        ).as_posix()
+    reference = files.relative(reference, path.parent)
     is_plain = reference.replace("/", "").replace(".", "").isidentifier() and reference.isascii()
     lines = [f"extends: {reference if is_plain else json.dumps(reference, ensure_ascii=False)}", ""]
     if parent.params:

@@ -59,6 +59,10 @@ def weight(name: str, initializer: str = "glorot_uniform") -> tuple[Arg, ...]:
     )
 
 
+def is_weight_option(name: str) -> bool:
+    return name.endswith(("_initializer", "_regularizer", "_constraint"))
+
+
 BIAS = (
     Arg("use_bias", TRUTH, True),
     *weight("bias", "zeros"),

@@ -66,6 +66,17 @@ class Op:
     ranks: tuple[int, ...] | None
     rule: Rule
 
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        """The weights that its input is multiplied by, and that a recipe decays."""
+        names = ("kernel", "depthwise", "pointwise")
+        return tuple(name for name in names if f"{name}_initializer" in self.args)
+
+    @property
+    def has_window_first(self) -> bool:
+        """Then a list after its name could be the window, or several arguments."""
+        return self.positional in (("pool_size",), ("kernel_size",))
+
     def apply(self, given: Args, shapes: Sequence[Shape]) -> tuple[Args, Inferred]:
         """Complete the arguments and infer the result. Raises `Refusal`."""
         rank = len(shapes[0]) - 1

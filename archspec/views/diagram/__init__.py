@@ -1,6 +1,8 @@
 """Draws a network: graph -> panels of boxes -> DOT or Mermaid -> a page."""
 
 import os
+import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from archspec.views.diagram.figure import make_figure
 from archspec.views.diagram.mermaid import to_mermaid
 
 FORMATS = ("svg", "png", "pdf", "dot", "mmd")
+_COMMENTS = {"svg": "<!-- {} -->", "pdf": "% {}", "dot": "// {}", "mmd": "%% {}"}
 
 
 def draw(
@@ -47,13 +50,31 @@ class Diagram:
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """The file's ending picks the format."""
         path = Path(path)
-        if path.exists() and not force and MARK.encode() not in path.read_bytes():
-            raise ArchspecError(
-                f"{path} exists and is not one of archspec's diagrams",
-                "choose another -o, or replace it with --force",
-            )
-        files.write(path, self.drawn(path.suffix.lower()[1:]))
+        files.require_free(
+            path,
+            self.network.texts,
+            force=force or (path.is_file() and _is_as_drawn(path.read_bytes())),
+            why=" and is not a diagram as archspec left it",
+        )
+        format = path.suffix.lower()[1:]
+        content = self.drawn(format)
+        if format in _COMMENTS:
+            content += (_COMMENTS[format].format(f"checksum {_checksum(content)}") + "\n").encode()
+        files.write(path, content)
 
     def _repr_svg_(self) -> str:
         text = self.drawn("svg").decode()
         return text[text.index("<svg") :]
+
+
+def _checksum(content: bytes) -> str:
+    as_drawn = content.replace(b"\r\n", b"\n")  # git may have changed its line ends
+    return f"{zlib.crc32(as_drawn):08x}"
+
+
+def _is_as_drawn(content: bytes) -> bool:
+    """A diagram that has been edited since is the user's own work."""
+    found = re.search(rb"(?m)^(?:<!--|//|%+) checksum (\w{8}).*\n?", content)
+    if not found:
+        return MARK.encode() in content
+    return _checksum(content.replace(found[0], b"")) == found[1].decode()

@@ -14,7 +14,7 @@ from archspec.language.syntax import STEP_KEYS
 from archspec.views.program.generalise import generalise, repeated, tabulated
 from archspec.views.program.steps import FROM, NAME, Block, Signature, Step, same, unused, walk
 
-_PRODUCTS = ("conv", "separable_conv", "depthwise_conv", "conv_transpose", "dense")
+_PRODUCTS = tuple(name for name, op in OPS.items() if op.kernels)
 _NORMS = ("batch_norm", "layer_norm", "group_norm")
 _COLLAPSING = ("flatten", "global_avg_pool", "global_max_pool")
 _SHORT_NAMES = {"batch_norm": "bn", "layer_norm": "ln", "group_norm": "gn", "activation": "act"}

@@ -13,7 +13,7 @@ from archspec.diagnostics import printable
 from archspec.graph.ir import Group
 from archspec.language.compiler import Compiled, room_to_recurse
 from archspec.language.library import find_block
-from archspec.lowering import Call, Constant, layer_name
+from archspec.lowering import Call, Constant, frames_needed, layer_name
 from archspec.views.program.blocks import RESERVED, Program, identifier, to_program
 from archspec.views.program.generalise import tabulated
 from archspec.views.program.steps import (
@@ -44,9 +44,10 @@ def python_source(network: Compiled) -> str:
         parts.append(writer.function(name, block, descriptions.get(name, "")))
     parts.append(writer.build_model(network))
     imports = "import keras\nfrom keras import layers"
-    if (count := len(network.graph.nodes)) > _DEEPEST_BY_DEFAULT:
+    if len(network.graph.nodes) > _DEEPEST_BY_DEFAULT:
         imports = f"import sys\n\n{imports}\n\n# Keras recurses once for each layer on a path.\n"
-        imports += f"sys.setrecursionlimit(max(sys.getrecursionlimit(), {1000 + 12 * count}))"
+        limit = frames_needed(network.graph)
+        imports += f"sys.setrecursionlimit(max(sys.getrecursionlimit(), {limit}))"
     heading = "\n".join(_docstring(f"{network.name}, in Keras 3. {network.description}"))
     return "\n\n\n".join([f"{heading}\n\n{imports}", *("\n".join(p) for p in parts)]) + "\n"
 

@@ -10,8 +10,6 @@ from archspec.language.resolved import flow_text
 from archspec.views.program.patterns import Outline
 from archspec.views.program.steps import FROM, NAME, Step, Variable, walk
 
-_AMBIGUOUS_LISTS = ("max_pool", "avg_pool", "depthwise_conv")
-
 
 def spec_text(outline: Outline, input_shape: Shape, description: str) -> str:
     head: dict[str, Any] = {"description": description}
@@ -90,7 +88,7 @@ def _call(outline: Outline, step: Step) -> str:
     signature = outline.signature(step.callee)
     in_order, named = signature.said(step.args)
     is_list = any(isinstance(value, tuple) for value in in_order)
-    if named or (is_list and step.callee in _AMBIGUOUS_LISTS):
+    if named or (is_list and step.callee in OPS and OPS[step.callee].has_window_first):
         said = dict(zip(signature.positional, in_order, strict=False)) | named
         order = OPS[step.callee].args if step.callee in OPS else signature.positional
         return f"{step.callee}: {_flow({key: said[key] for key in order if key in said})}"

@@ -67,3 +67,12 @@ def require_memory(needed: int, subject: str, hint: str) -> None:
             f"{available / 2**30:,.1f} GiB"
         )
         raise ArchspecError(f"{subject} needs at least {sizes}", hint)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    names = ("MemoryError", "ResourceExhaustedError", "OutOfMemoryError")
+    return (
+        isinstance(error, MemoryError)
+        or type(error).__name__ in names
+        or any(words in str(error) for words in ("RESOURCE_EXHAUSTED", "can't allocate memory"))
+    )
