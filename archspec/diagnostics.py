@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 Owner = Literal["user", "shipped", "builtin"]
@@ -143,6 +143,11 @@ def install_hint(extra: str) -> str:
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` is most likely a misspelling of."""
+    return _nearest(word, tuple(candidates))
+
+
+@lru_cache(32)  # a loop meets the same mistake in every round
+def _nearest(word: str, candidates: tuple[str, ...]) -> str | None:
     import difflib
 
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}

@@ -116,6 +116,7 @@ CASES = {
     "nest over 1,000 deep": lambda: _check(
         _NEST.format("{repeat: 1, steps: " * 40 + "a" + "}" * 40)
     ),
+    "over 10,000 characters": lambda: _check(f"learner: {{name: {'a' * 10**5}, relu: {{}}}}"),
     "has no meaning in a spec": lambda: _check("learner: !!python/object/apply:os.getpid []"),
     "at most 3,000 are laid out": _diagram,
     "points, over 100,000": lambda: ["sweep", "vgg16", "--vary", "classes=1..999999", "--dry-run"],

@@ -62,6 +62,7 @@ def test_values_that_are_not_pixels_are_kept(shape, order):
         ({"y_train": [0, 1]}, "has 4 samples"),
         ({"y_train": [0.5, 1, 0, 1]}, "not whole numbers"),
         ({"y_train": np.array([{}, 1, 0, 1], object)}, "never unpickled"),
+        ({"y_train": np.zeros(4, complex)}, "not an array of numbers or text"),
         ({"x_test": PIXELS}, "both x_test and y_test"),
     ],
 )

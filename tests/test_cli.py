@@ -1,14 +1,18 @@
 """Commands that have no test file of their own, and what no command may overwrite."""
 
 import json
+import sys
+import tomllib
 from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
+from click.testing import CliRunner
 from structure import structure
 
 import archspec
+from archspec.cli.main import main
 from archspec.graph.ops import OPS
 from archspec.language.library import builtin_blocks, shipped_specs
 
@@ -90,3 +94,35 @@ def test_diagram_replaces_its_own_output_and_no_other_file(cli):
 def test_a_name_cannot_lead_out_of_the_build_folder(cli, write):
     cli("diagram", write("name: ../../up\ninput: [1]\nlearner: relu"))
     assert len(list(Path("build").iterdir())) == 1
+
+
+def test_version(cli):
+    project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())
+    assert project["project"]["version"] in cli("--version").stdout
+
+
+def test_the_shell_completes_specs(write):
+    write("", "resnet_mine.yaml")
+    words = {"COMP_WORDS": "archspec check resnet", "COMP_CWORD": "2"}
+    result = CliRunner().invoke(
+        main, prog_name="archspec", env=words | {"_ARCHSPEC_COMPLETE": "bash_complete"}
+    )
+    assert {"plain,resnet50", "plain,resnet_mine.yaml"} <= set(result.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("module", "command", "line"),
+    [
+        ("onnx", "export vgg16 --untrained --format onnx -o a", "pip install 'onnx>="),
+        ("ai_edge_litert", "export vgg16 --untrained --format litert -o a", "'ai-edge-litert>="),
+        ("jax", "train vgg16 --distributed", "pip install 'jax>="),
+        (
+            "psycopg",
+            "sweep lab_template --vary classes=[2] --data synthetic --storage postgresql:///a",
+            "'psycopg[binary]>=",
+        ),
+    ],
+)
+def test_a_missing_extra_names_its_install_line(cli, monkeypatch, module, command, line):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert line in cli(*command.split(), status=1).stderr

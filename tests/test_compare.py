@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,20 @@ def test_a_comparison_survives_a_failure_and_does_only_what_is_missing(cli, writ
         cli("compare", *first["runs"], *second["runs"], "--out", "out", "--json").stdout
     )
     assert given["specs"] == [first, second]
+    for number, row in enumerate((first, second)):  # a clear lead, but on other data
+        for run in row["runs"]:
+            copy = Path(shutil.copytree(run, f"out/copy{number}{Path(run).name}"))
+            for name, changes in (
+                ("metrics.json", {"test_accuracy": number}),
+                ("run.json", {"data": str(number), "data_digest": str(number)}),
+            ):
+                (copy / name).write_text(
+                    json.dumps(json.loads((copy / name).read_text()) | changes)
+                )
+    assert (
+        "No winner: the runs were scored on different data"
+        in cli("compare", *sorted(Path("out").glob("copy*")), "--out", "other").stdout
+    )
     write(tiny.SPEC.replace("conv_module: 8", "conv_module: 9"), "first.yaml")
     assert (
         "the network differs"

@@ -1,6 +1,9 @@
 """Each form of the language gives the same network as its spelled-out equivalent."""
 
+import json
+
 import pytest
+import yaml
 from structure import structure, units
 
 import archspec
@@ -214,10 +217,25 @@ def test_scalars_are_read_as_in_yaml_1_2(load):
         lambda text: f"---\n{text}...\n".encode(),
         lambda text: text.replace("8", "'8'").encode(),
         lambda text: text.replace("\n  -", "\n-").rstrip().encode(),
+        lambda text: json.dumps(yaml.safe_load(text), indent=4, ensure_ascii=False).encode(),
+        lambda text: yaml.dump(yaml.safe_load(text), default_flow_style=True).encode(),
     ],
-    ids=["byte-order mark", "CRLF", "trailing spaces", "markers", "quoted numbers", "indent"],
+    ids=["mark", "CRLF", "trailing spaces", "markers", "quoted numbers", "indent", "JSON", "flow"],
 )
 def test_a_file_as_people_save_it(load, tmp_path, saved):
     text = "input: [8, 8, 3]\nlearner:\n  - conv: [8, 3]\n  - {name: größe, dense: 8}\n"
     (tmp_path / "réseau 网.yaml").write_bytes(saved(text))
     assert structure(archspec.load("réseau 网.yaml")) == structure(load(text))
+
+
+@pytest.mark.parametrize("name", ["größe", "gro\u0308ße", "宽度", "चौड़ाई", "กว้าง", "عَرض"])
+def test_names_in_any_script(load, name):
+    steps = [{"dense": f"${name} * 2"}, {"dense": f"${name} + 1", "repeat": 1, "index": name}]
+    network = load({"name": name, "input": [3], "params": {name: 4}, "learner": steps})
+    assert (units(network), network.file_stem) == ([8, 1], name)
+
+
+@pytest.mark.parametrize("text", ["$n$n", "2$n", "x$n"])
+def test_a_name_does_not_run_into_its_neighbour(load, text):
+    with pytest.raises(archspec.SpecError, match="is not an expression"):
+        load({"input": [3], "params": {"n": 4}, "learner": {"dense": text}})

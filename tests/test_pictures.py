@@ -51,6 +51,12 @@ def test_every_mode_gives_its_colour(name, image, colour):
     np.testing.assert_allclose(pixels, np.broadcast_to(colour, (8, 8, 3)), atol=3)
 
 
+def test_32_bit_pixels_are_not_clipped_silently():
+    Image.new("I", (9, 9), 100_000).save("a.tiff")
+    with pytest.raises(ValueError, match="65,535"):
+        read_picture("a.tiff", (8, 8, 3), "crop")
+
+
 def test_exif_rotation_is_applied():
     upright = np.zeros((8, 8, 3), "uint8")
     upright[:4] = 255
@@ -141,8 +147,9 @@ def test_the_cache_is_used_until_a_file_changes(monkeypatch):
         "\ufeffLabel;File Name\r\na b;blue\\0.png\r\n;\r\n\r\né;green\\0.png\r\n",
         'id\tpath\tlabel\n1\t"blue/0.png"\t a b \n2\t./green/0.png\té',
         "blue/0.png,a b\ngreen/0.png,é\n",
+        "sep=|\nPATH|CLASS\nblue/0.png|a b\ngreen/0.png|é\n\n\n",
     ],
-    ids=["plain", "spreadsheet", "tabs", "no header"],
+    ids=["plain", "spreadsheet", "tabs", "no header", "bars"],
 )
 def test_a_csv_as_people_save_it(text):
     photos("data", (1, 1))
@@ -159,6 +166,11 @@ def test_a_csv_as_people_save_it(text):
         (b"a,b,c\n1,2,3\n", "no columns called path and label"),
         (b"path,label\nblue/0.png,\n", "csv:2: this row has no label"),
         (b"path,label\nblue/0.png,cat\ngreen/0.png,Cat\n", "one class or two"),
+        (b"path,label\nblue/0.png,1\ngreen/0.png,1.0\n", "one class or two"),
+        ("path,label\nblue/0.png,a\ngreen/0.png,a\u200b\n".encode(), "one class or two"),
+        (b'path,label,note\nblue/0.png,a,"big\ngreen/0.png,b,\n', "never closed"),
+        (b'path,label\nblue/0.png,"a\ngreen/0.png,b"\n', "stray quote"),
+        (b"path,label\nblue/\x000.png,a\n", "no readable picture"),
         (b"path,label,split\nblue/0.png,a,train\nblue/0.png,a,test\n", "another label or split"),
     ],
 )

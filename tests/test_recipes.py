@@ -106,3 +106,14 @@ def test_folding_batch_norm_away_changes_no_output(load, keras, seed):
         layer for layer in Folded(model).model.layers if "Normalization" in type(layer).__name__
     ]
     assert len(norms) == 2
+
+
+def test_shrinking_sees_arguments_from_lists_and_defaults(load):
+    spec = """
+        input: [32, 32, 3]
+        defaults: {conv: {filters: 4, padding: same}}
+        learner: [conv: {kernel_size: [1, 7]}, {conv: {kernel_size: "9"}, repeat: 2}]
+        classifier: [global_avg_pool, dense: 2]
+        train: {progressive: {until: 0.5}}
+    """
+    assert load(spec).compiled.recipe["progressive"]["until"] == 0.5

@@ -89,7 +89,9 @@ def test_it_ranks_by_validation_prunes_and_tests_only_the_winner(cli, command):
     )
     assert Path("out/winner.yaml").read_text().startswith("extends: ../net.yaml\nset:\n")
     assert Path("out/front-params.svg").read_text().count("<svg") == 1
+    Path("out/winner.yaml").write_text("edited")
     assert json.loads(cli(*arguments).stdout) == results
+    assert Path("out/earlier_winner.yaml").read_text() == "edited"
 
 
 @pytest.fixture

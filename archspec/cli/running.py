@@ -84,7 +84,7 @@ def train(spec: str, assignments: tuple[str, ...], out: Path | None, **options: 
         with stopping(farewell):
             writes = trainer.train(network.compiled, Options(out, cluster=cluster, **options))
     except ArchspecError as error:
-        if "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized():
+        if (jax := sys.modules.get("jax")) and jax.distributed.is_initialized():
             click.echo(error, err=True)
             os._exit(1)  # an orderly exit would wait for the other workers
         raise

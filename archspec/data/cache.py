@@ -53,8 +53,8 @@ def fingerprint(paths: Iterable[str]) -> str:
     """Changes when a file is added, removed, renamed or written to."""
     digest = hashlib.sha256()
     for path in paths:
-        digest.update(os.fsencode(path))
-        with suppress(OSError):  # a missing file is reported when it is decoded
+        with suppress(OSError, ValueError):  # a missing file is reported when it is decoded
+            digest.update(os.fsencode(path))
             status = os.stat(path)
             digest.update(b"%d %d %d" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
     return digest.hexdigest()[:32]

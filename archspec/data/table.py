@@ -5,8 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
+import unicodedata
 from collections import defaultdict
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ _HEADINGS = {
     "label": ("label", "class", "classname", "category"),
     "split": ("split", "set"),
 }
+_END = "end"  # a last row, which an open quote swallows with all the rows before it
 
 
 class _Table(NamedTuple):
@@ -32,21 +35,20 @@ def open_table(path: Path, layout: Layout, notify: Notify) -> Splits:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ArchspecError(f"{path} is not UTF-8 text", "save it as 'CSV UTF-8'") from None
-    tables = (_parse(text, separator, path) for separator in ",;\t|")
+    tables = (_parse(f"{text}\n{_END}", separator, path) for separator in ",;\t|")
     table = next(filter(None, tables), None)
     if table is None:
         raise ArchspecError(
             f"{path} has no columns called path and label", "start it with the line: path,label"
         )
+    if table.rows and table.rows.pop()[1] != [_END]:
+        raise ArchspecError(f"{path} has a quote that is never closed")
     entries: dict[str, tuple[str, str, int]] = {}
     spellings: dict[str, str] = {}
     for line, cells in table.rows:
         file, label, split = _entry(table, cells, path, line)
-        if spellings.setdefault(label.casefold(), label) != label:
-            message = (
-                f"{path}:{line}: '{label}' and '{spellings[label.casefold()]}' could be one "
-                "class or two"
-            )
+        if (other := spellings.setdefault(_likeness(label), label)) != label:
+            message = f"{path}:{line}: '{label}' and '{other}' could be one class or two"
             raise ArchspecError(message, "spell each label in one way")
         *earlier, first = entries.setdefault(file, (label, split, line))
         if earlier != [label, split]:
@@ -61,6 +63,13 @@ def open_table(path: Path, layout: Layout, notify: Notify) -> Splits:
         split: partial(load_pictures, f"{path} ({split})", files, labels, layout, notify)
         for split, (files, labels) in splits.items()
     }
+
+
+@lru_cache(2**16)
+def _likeness(label: str) -> str:
+    """Equal for labels that differ in case, in unseen characters or in how a number is written."""
+    seen = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label))).casefold()
+    return re.sub(r"^0*(\d+)([.,]0*)?$", r"\1", seen)
 
 
 def _parse(text: str, separator: str, path: Path) -> _Table | None:
@@ -113,6 +122,8 @@ def _entry(table: _Table, cells: list[str], path: Path, line: int) -> tuple[str,
     for role, value in values.items():
         if not value:
             raise ArchspecError(f"{path}:{line}: this row has no {role}")
+    if re.search(r"\n.*[,;\t|]", values["label"]):
+        raise ArchspecError(f"{path}:{line}: a stray quote makes one label of several rows")
     split = values.get("split", "train").lower()
     if split not in SPLIT_NAMES:
         raise ArchspecError(

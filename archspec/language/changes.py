@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from archspec.diagnostics import Diagnostic, Refusal, Source, Span, SpecError, suggest
 from archspec.graph.kinds import TRUTH_WORDS
 from archspec.graph.ops import MERGES
@@ -48,21 +50,39 @@ def merge_recipe(old: Yaml | None, new: Yaml) -> Yaml:
     return Map(new.span, old.entries | merged)
 
 
-def apply_change(spec: Spec, path: str, entry: Entry, report: Report) -> None:
-    try:
-        _apply(spec, path, entry, report)
-    except Refusal as refusal:
-        report.add(refusal.at(entry.key))
+class _Steps:
+    """The sections' steps by name, and what holds each, so that no change has to search."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.named: dict[str, Step] = {}
+        self.holders: dict[Step, Step] = {}
+        self.enter(spec.body)
+
+    def enter(self, top: Step) -> None:
+        self.named |= top.named_steps()
+        for holder in top.walk():
+            self.holders |= dict.fromkeys(filter(None, [*holder.body, holder.otherwise]), holder)
 
 
-def _apply(spec: Spec, path: str, entry: Entry, report: Report) -> None:
+def apply_changes(spec: Spec, changes: Collection[tuple[str, Entry]], report: Report) -> None:
+    if not changes:
+        return
+    steps = _Steps(spec)
+    for path, entry in changes:
+        try:
+            _apply(spec, steps, path, entry, report)
+        except Refusal as refusal:
+            report.add(refusal.at(entry.key))
+
+
+def _apply(spec: Spec, steps: _Steps, path: str, entry: Entry, report: Report) -> None:
     head, *rest = path.split(".")
     name, _, part = path.rpartition(".")
-    step = spec.body.named_steps().get(name)
+    step = steps.named.get(name)
     if step and head == "train" and part in RECIPE.keys:
         raise Refusal(f"'{path}' could be the recipe's key or the step's", "rename the step")
     if step:
-        _change_step(spec, step, part, entry, report)
+        _change_step(spec, steps, step, part, entry, report)
     elif path in spec.params:
         spec.params[path] = entry
     elif path == "input":
@@ -103,7 +123,9 @@ def _unmatched(spec: Spec, path: str) -> Refusal:
     return Refusal(f"the spec has no param '{path}'", hint)
 
 
-def _change_step(spec: Spec, step: Step, part: str, entry: Entry, report: Report) -> None:
+def _change_step(
+    spec: Spec, steps: _Steps, step: Step, part: str, entry: Entry, report: Report
+) -> None:
     entry = Entry(entry.key.narrowed_to(part), entry.value)
     block = find_block(step.callee or "", spec.blocks)
     is_parameter = block is not None and part in block.params
@@ -113,7 +135,7 @@ def _change_step(spec: Spec, step: Step, part: str, entry: Entry, report: Report
         )
     if part in _EDITS:
         report.extend(validate_steps(entry.value))
-        _edit(spec, step, part, parse_step(entry.value))
+        _edit(steps, step, part, parse_step(entry.value))
     elif part == "when" and TRUTH_WORDS.get((text_of(entry.value) or "").lower()) is False:
         step.removed = True
     elif part in ("repeat", "when"):
@@ -127,11 +149,11 @@ def _change_step(spec: Spec, step: Step, part: str, entry: Entry, report: Report
         step.overrides[part] = entry
 
 
-def _edit(spec: Spec, step: Step, edit: str, new: Step) -> None:
-    holder = next(
-        other for other in spec.body.walk() if step in other.body or step is other.otherwise
-    )
+def _edit(steps: _Steps, step: Step, edit: str, new: Step) -> None:
+    holder = steps.holders[step]
     if edit == "replace":
+        for name in step.named_steps():
+            steps.named.pop(name, None)
         if new.is_sequence and len(new.body) == 1 and not new.body[0].loop_keys:
             new = new.body[0]
         if new.name not in (None, step.name):
@@ -142,10 +164,12 @@ def _edit(spec: Spec, step: Step, edit: str, new: Step) -> None:
         raise Refusal(message, f"use {step.name}.replace", edit)
     else:
         new = sequence(step.span, [new, step] if edit == "before" else [step, new])
+    steps.enter(new)
+    placed = [new]
     if step is holder.otherwise:
         holder.otherwise = new
     else:
+        placed = new.body if new.is_sequence and holder.callee not in MERGES else placed
         at = holder.body.index(step)
-        holder.body[at : at + 1] = (
-            new.body if new.is_sequence and holder.callee not in MERGES else [new]
-        )
+        holder.body[at : at + 1] = placed
+    steps.holders |= dict.fromkeys(placed, holder)

@@ -12,7 +12,7 @@ from archspec.diagnostics import Diagnostic, Source, Span, SpecError
 from archspec.graph.ir import Graph
 from archspec.graph.kinds import SHAPE, show
 from archspec.graph.ops import Shape
-from archspec.language.changes import apply_change, parse_assignment
+from archspec.language.changes import apply_changes, parse_assignment
 from archspec.language.checks import Checker, check_additions
 from archspec.language.document import Map
 from archspec.language.expansion import Expansion
@@ -75,9 +75,9 @@ def _compile(
     start = Span(Source(reference, ""), 1, 1)
     loader = Loader(report, workspace or Workspace())
     spec = loader.workspace.spec = loader.load(loader.find(reference, Path(), start), start)
-    for path, entry in map(parse_assignment, assignments):
-        apply_change(spec, path, entry, report)
-        loader.documents.append(Map(entry.key, {"set": entry}))
+    changes = list(map(parse_assignment, assignments))
+    apply_changes(spec, changes, report)
+    loader.documents += [Map(entry.key, {"set": entry}) for _, entry in changes]
     if loader.additions:
         check_additions(spec, loader.additions, loader.documents, report)
     scope = evaluate_params(spec.params, report)

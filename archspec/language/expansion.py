@@ -20,6 +20,7 @@ from archspec.language.assembly import Siblings
 from archspec.language.calls import Callee, bind, find_callee, find_replaced
 from archspec.language.checks import Checker, Position
 from archspec.language.document import Entry, Map, Scalar, is_null, plain, text_of
+from archspec.language.expressions import CHEAP_STEPS
 from archspec.language.loops import Row, rounds
 from archspec.language.place import Errors, Place, Trail
 from archspec.language.report import Reported
@@ -33,6 +34,7 @@ MAX_STEPS = 100_000
 MAX_LAYERS = 20_000
 MAX_RECURSION = 64
 MAX_NESTING = 1_000
+MAX_PATH = 10_000  # characters, which every layer inside holds again
 
 
 class Expansion:
@@ -98,6 +100,8 @@ class Expansion:
                 tensor = self.run(child, tensor, place)
             return tensor
         result, first = tensor, len(self.nodes)
+        if step.broken or step.removed:
+            self._count(1, step.span, place)
         try:
             if step.broken:
                 raise Reported
@@ -122,26 +126,31 @@ class Expansion:
         if key not in step.keys:
             return [{}]
         count, rows = rounds(step, key, self._entering(step, tensor, place.scope))
-        if self.steps_run + count > MAX_STEPS:
-            raise self.errors.exhausted(
-                f"the spec runs over {MAX_STEPS:,} steps", step.keys[key].key, place
-            )
+        span = step.keys[key].key
+        if self.steps_run + count > MAX_STEPS or not count:
+            self._count(count or 1, span, place)
+        self.scope.shared.spend(count * len(place.scope.values) // CHEAP_STEPS, span)
         return rows
+
+    def _count(self, steps: int, span: Span, place: Place) -> None:
+        """Also those that are passed over, as a loop around them takes time too."""
+        self.steps_run += steps
+        if self.steps_run > MAX_STEPS:
+            raise self.errors.exhausted(f"the spec runs over {MAX_STEPS:,} steps", span, place)
 
     def _run_rounds(
         self, step: Step, tensor: Node | None, place: Place, name: str | None
     ) -> Node | None:
         has_run = False
         for row in self.rows(step, "each" if "each" in step.keys else "repeat", tensor, place):
-            self.steps_run += 1
-            if self.steps_run > MAX_STEPS:
-                raise self.errors.exhausted(
-                    f"the spec runs over {MAX_STEPS:,} steps", step.span, place
-                )
+            self._count(1, step.span, place)
             if place.depth > MAX_NESTING:
                 raise self.errors.exhausted(
                     f"steps nest over {MAX_NESTING:,} deep", step.span, place
                 )
+            if len(place.out.path) + len(name or step.callee or "") > MAX_PATH:
+                message = f"the names around this step come to over {MAX_PATH:,} characters"
+                raise self.errors.exhausted(message, step.span, place)
             outer = place.scope.with_values(row) if row else place.scope
             scope = _at(outer, tensor) if has_run else self._entering(step, tensor, outer)
             if self._holds(step, scope):
@@ -357,6 +366,7 @@ class Expansion:
             )
         if block not in self._declared:
             self._declared[block] = frozenset(block.body.named_steps())
+        self.scope.shared.spend(3 * (len(block.params) + len(block.lets)), step.span)
         known: dict[str, Value | None] = {}
         scope = Scope(self.scope.shared, known, Body(tensor, self._declared[block]), lambda: tensor)
         site = blame.CallSite(

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from archspec.diagnostics import LETTERS, Refusal, suggest
-from archspec.graph.kinds import INTEGER, NUMBER, TRUTH, is_number, quote, snapped
+from archspec.graph.kinds import INTEGER, NUMBER, TRUTH, quote, snapped
 from archspec.graph.ops import Shape, show_shape
 from archspec.language import habits
 from archspec.language.functions import FUNCTIONS, power
@@ -20,6 +20,7 @@ from archspec.language.reader import scalar_value
 
 MAX_LENGTH = 1_000
 MAX_OPERATIONS = 100_000
+CHEAP_STEPS = 100  # characters read or names copied, that count as one operation
 
 REFERENCE = re.compile(rf"\$([{LETTERS}]+)")
 _QUOTED_OR_REFERENCE = re.compile(rf"""'[^']*'|"[^"]*"|{REFERENCE.pattern}""")
@@ -87,6 +88,7 @@ class Evaluation:
         self.look_up = look_up
         self.operations = 0
         self._names: list[str] = []
+        self._found: dict[str, Any] = {}
 
     def run(self, text: str) -> Any:
         outer = self._names
@@ -107,7 +109,7 @@ class Evaluation:
 
     def spend_on_items(self, value: Any) -> Any:
         """Charge for every item at every depth, so that lists of lists cannot grow unseen."""
-        if isinstance(value, list | dict):
+        if isinstance(value, (list, dict)):
             self.spend(len(value))
             for item in value.values() if isinstance(value, dict) else value:
                 self.spend_on_items(item)
@@ -115,15 +117,20 @@ class Evaluation:
 
     def text_value(self, text: str) -> Any:
         """What text means where a number or a list is expected; itself if it is a mere word."""
+        self.spend(len(text) // CHEAP_STEPS)
         value = scalar_value(text.strip())
         if not isinstance(value, str) or value.isidentifier() or "$" in value:
             return value
         return self.run(text)
 
     def number(self, value: Any) -> Any:
+        if type(value) in (int, float) and abs(value) < 2**63:
+            return value
         return NUMBER.read("this operand", value, self.text_value)
 
     def integer(self, value: Any, subject: str) -> int:
+        if type(value) is int:
+            return value
         return int(INTEGER.read(subject, value, self.text_value))
 
     def items(self, value: Any) -> list[Any]:
@@ -133,43 +140,47 @@ class Evaluation:
         return found
 
     def _truth(self, node: ast.expr, bound: Mapping[str, Any]) -> bool:
-        return bool(TRUTH.read("a condition", self._value(node, bound), self.text_value))
+        value = self._value(node, bound)
+        return value is True or bool(TRUTH.read("a condition", value, self.text_value))
 
     def _value(self, node: ast.expr, bound: Mapping[str, Any]) -> Any:
         self.spend(1)
         value = self._compute(node, bound)
-        if isinstance(value, Tensor):
+        kind = type(value)
+        if kind is Tensor:
             raise Refusal("a tensor is not a value", "use its .channels, .shape, .height or .width")
-        if is_number(value):
-            if not abs(value) < 2**63:
-                raise OverflowError
-            # Not to 0, which would swallow an epsilon of 1e-10.
-            return snapped(value) or value
-        return value
+        if (kind is int or kind is float) and not abs(value) < 2**63:
+            raise OverflowError
+        # Not to 0, which would swallow an epsilon of 1e-10.
+        return (snapped(value) or value) if kind is float else value
 
     def _compute(self, node: ast.expr, bound: Mapping[str, Any]) -> Any:
+        # The commonest nodes come first, and without patterns, which take ten times as long.
+        if type(node) is ast.Name:
+            return self._name(node.id, bound)
+        if type(node) is ast.Constant and type(node.value) in (int, float, str, bool):
+            return node.value
+        if type(node) is ast.BinOp and type(node.op) in _ARITHMETIC:
+            left, right = self._value(node.left, bound), self._value(node.right, bound)
+            return self._arithmetic(node.op, left, right)
+        if type(node) is ast.Attribute:
+            return _attribute(self._compute(node.value, bound), node.attr)
+        if type(node) is ast.Subscript:
+            return self._subscript(self._value(node.value, bound), node.slice, bound)
+        if type(node) is ast.Call:
+            return self._call(node, bound)
         match node:
-            case ast.Constant(value=int() | float() | str() as value):
-                return value
-            case ast.Name(id=name):
-                return self._name(name, bound)
             case ast.List(elts=items):
                 return [self.spend_on_items(self._value(item, bound)) for item in items]
             case ast.ListComp(elt=item, generators=loops):
                 return [
                     self.spend_on_items(self._value(item, row)) for row in self._rows(loops, bound)
                 ]
-            case ast.Attribute(value=owner, attr=name):
-                return _attribute(self._compute(owner, bound), name)
-            case ast.Subscript(value=owner, slice=index):
-                return self._subscript(self._value(owner, bound), index, bound)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
                 return not self._truth(operand, bound)
             case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
                 number = self.number(self._value(operand, bound))
                 return -number if isinstance(sign, ast.USub) else number
-            case ast.BinOp(left=left, op=op, right=right) if type(op) in _ARITHMETIC:
-                return self._arithmetic(op, self._value(left, bound), self._value(right, bound))
             case ast.BoolOp(op=op, values=operands):
                 combine = all if isinstance(op, ast.And) else any
                 return combine(self._truth(operand, bound) for operand in operands)
@@ -177,13 +188,14 @@ class Evaluation:
                 return self._value(body if self._truth(test, bound) else otherwise, bound)
             case ast.Compare():
                 return self._chain(node, bound)
-            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if name[0] != _MARK:
-                if name not in FUNCTIONS:
-                    raise Refusal(f"there is no function '{name}'", suggest(name, FUNCTIONS), name)
-                return FUNCTIONS[name].call(
-                    self, name, [self._value(item, bound) for item in arguments]
-                )
         raise self._unsupported(node)
+
+    def _call(self, node: ast.Call, bound: Mapping[str, Any]) -> Any:
+        if type(node.func) is not ast.Name or node.keywords or (name := node.func.id)[0] == _MARK:
+            raise self._unsupported(node)
+        if name not in FUNCTIONS:
+            raise Refusal(f"there is no function '{name}'", suggest(name, FUNCTIONS), name)
+        return FUNCTIONS[name].call(self, name, [self._value(item, bound) for item in node.args])
 
     def _unsupported(self, node: ast.expr) -> Refusal:
         shown = re.sub(rf"{_MARK}(\d+)", lambda n: f"${self._names[int(n[1])]}", ast.unparse(node))
@@ -197,7 +209,9 @@ class Evaluation:
                 raise Refusal(
                     f"'{name}' is this list's own variable", "write it without the $", f"${name}"
                 )
-            return self.look_up(name)
+            if name not in self._found:
+                self._found[name] = self.look_up(name)
+            return self._found[name]
         if name in bound:
             return bound[name]
         if name.lower() in _CONSTANTS:
@@ -211,9 +225,6 @@ class Evaluation:
     def _rows(
         self, loops: list[ast.comprehension], bound: Mapping[str, Any]
     ) -> Iterator[Mapping[str, Any]]:
-        if not loops:
-            yield bound
-            return
         loop = loops[0]
         if not isinstance(loop.target, ast.Name) or loop.target.id[0] == _MARK or loop.is_async:
             raise Refusal(
@@ -222,8 +233,8 @@ class Evaluation:
         for item in self.items(self._value(loop.iter, bound)):
             self.spend(1)
             row = {**bound, loop.target.id: item}
-            if all(self._truth(test, row) for test in loop.ifs):
-                yield from self._rows(loops[1:], row)
+            if not loop.ifs or all(self._truth(test, row) for test in loop.ifs):
+                yield from self._rows(loops[1:], row) if len(loops) > 1 else (row,)
 
     def _subscript(self, owner: Any, index: ast.expr, bound: Mapping[str, Any]) -> Any:
         if isinstance(owner, dict):
@@ -246,6 +257,8 @@ class Evaluation:
         return items[position]
 
     def _arithmetic(self, op: ast.operator, left: Any, right: Any) -> Any:
+        if type(left) in (int, float) and type(right) in (int, float):
+            return _ARITHMETIC[type(op)](left, right)
         left, right = (
             self.text_value(side) if isinstance(side, str) else side for side in (left, right)
         )

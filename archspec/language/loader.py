@@ -10,7 +10,7 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from archspec.diagnostics import Diagnostic, Owner, Source, Span, SpecError, nearest, printable
-from archspec.language.changes import apply_change, merge_defaults, merge_recipe
+from archspec.language.changes import apply_changes, merge_defaults, merge_recipe
 from archspec.language.document import Map, Yaml, entries_of, is_null, items_of, plain, text_of
 from archspec.language.library import shipped_specs
 from archspec.language.reader import MAX_BYTES, read
@@ -79,8 +79,7 @@ class Loader:
         spec.description = text_of(document.get("description")) or spec.description
         spec.blocks = self._blocks(document, file, spec.blocks)
         self._merge_keys(document, spec)
-        for path, entry in entries_of(document.get("set")).items():
-            apply_change(spec, path, entry, self.report)
+        apply_changes(spec, entries_of(document.get("set")).items(), self.report)
         self._reading.popitem()
         return spec
 

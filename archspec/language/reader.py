@@ -15,6 +15,7 @@ import yaml
 from archspec.diagnostics import Diagnostic, Source, Span, SpecError
 from archspec.language import habits
 from archspec.language.document import Entry, Map, Scalar, Seq, Yaml, is_null, items_of
+from archspec.language.report import MAX_ERRORS
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 100
@@ -96,7 +97,7 @@ class _Reader:
         if found[1:]:
             raise _error("a second YAML document starts here", found[1].span, "keep one to a file")
         if self.mistakes:
-            raise SpecError(*self.mistakes)
+            raise SpecError(*self.mistakes[:MAX_ERRORS])
         return found[0] if found else Scalar(Span(self.source, 1, 1), None, "")
 
     def span(self, event: Any) -> Span:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from archspec.diagnostics import Diagnostic, Span, SpecError
 
-MAX_ERRORS = 20
+MAX_ERRORS, _MAX_MEETINGS = 20, 1_000
 
 
 class Reported(Exception):
@@ -20,6 +20,7 @@ class Exhausted(SpecError):
 class Report:
     def __init__(self) -> None:
         self._errors: dict[Hashable, Diagnostic] = {}
+        self._meetings = 0
         self._warnings: dict[Hashable, Diagnostic] = {}
 
     @property
@@ -32,9 +33,10 @@ class Report:
 
     def add(self, diagnostic: Diagnostic, cause: Hashable = None) -> None:
         """Keep one error for each place and `cause`, however often a loop or a block meets it."""
-        self._errors.setdefault((diagnostic.span, cause), diagnostic)
-        if len(self._errors) >= MAX_ERRORS:
-            raise Exhausted(diagnostic)
+        kept = self._errors.setdefault((diagnostic.span, cause), diagnostic)
+        self._meetings += 1
+        if len(self._errors) >= MAX_ERRORS or self._meetings >= _MAX_MEETINGS:
+            raise Exhausted(kept)
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
         for diagnostic in diagnostics:

@@ -68,6 +68,12 @@ class Globals:
     params: dict[str, Value | None] = field(default_factory=dict)
     operations: int = 0
 
+    def spend(self, operations: int, span: Span) -> None:
+        self.operations += operations
+        if self.operations > MAX_TOTAL_OPERATIONS:
+            message = f"the spec's expressions take over {MAX_TOTAL_OPERATIONS:,} operations in all"
+            raise Exhausted(Diagnostic(message, span))
+
 
 @dataclass(slots=True)
 class Scope:
@@ -150,16 +156,12 @@ class Scope:
         evaluation = Evaluation(lambda name: self._look_up(name, used))
         try:
             result = work(evaluation)
-            self.shared.operations += evaluation.operations
-            if self.shared.operations > MAX_TOTAL_OPERATIONS:
-                raise LimitExceeded(
-                    f"the spec's expressions take over {MAX_TOTAL_OPERATIONS:,} operations in all"
-                )
         except LimitExceeded as refusal:
             raise Exhausted(refusal.at(span)) from None
         except Refusal as refusal:
-            self.shared.operations += evaluation.operations
+            self.shared.spend(evaluation.operations, span)
             raise SpecError(refusal.at(_blame(span, reversed(used)))) from None
+        self.shared.spend(evaluation.operations, span)
         return result
 
     def _look_up(self, name: str, used: list[Value]) -> Any:

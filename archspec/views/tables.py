@@ -54,7 +54,9 @@ def print_table(
 
     segments = []
     for number, row in enumerate(table, -1):
-        style = Style(bold=True) if number < 0 or number in bold else None
+        style = (
+            Style(bold=True) if (number < 0 or number in bold) and not console.no_color else None
+        )
         segments += [part for line in lines(row) for part in (Segment(line, style), Segment.line())]
         if number < 0:
             segments.append(Segment(f"{'-' * (sum(widths) + _GAP * (len(widths) - 1))}\n"))
@@ -96,11 +98,13 @@ def markdown_table(
 
 def csv_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    for row in (header, *rows):
-        writer.writerow(
-            f"'{c}" if isinstance(c, str) and c.lstrip(" ").startswith(tuple("=+-@\t\r")) else c
-            for c in row
+
+    def line(row: Sequence[object]) -> str:
+        text = io.StringIO()
+        # With its usual line end, since that is what makes it quote a carriage return.
+        csv.writer(text).writerow(
+            f"'{c}" if isinstance(c, str) and re.match(r"\s*[-=+@]| *[\t\r]", c) else c for c in row
         )
-    return text.getvalue()
+        return text.getvalue().removesuffix("\r\n") + "\n"
+
+    return "".join(map(line, (header, *rows)))
