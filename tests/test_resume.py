@@ -1,6 +1,8 @@
 """However a run is stopped, resuming it ends with the weights of an unbroken run."""
 
+import contextlib
 import errno
+import random
 import shutil
 import signal
 import subprocess
@@ -69,6 +71,31 @@ def test_after_a_signal(unbroken, cli, stop):
     assert stop == signal.SIGKILL or "archspec train run --resume" in said
     assert "resuming after epoch" in cli("train", "run", "--resume").stderr
     assert_same_run("run", reference)
+
+
+@pytest.mark.slow
+def test_after_kills_at_random_moments(unbroken, cli):
+    """Most fall after the run folder is begun, and the others in the start before that."""
+    command, reference = unbroken
+
+    def train(seconds_to_live, from_the_start):
+        shutil.rmtree("run", ignore_errors=True)
+        with subprocess.Popen([sys.executable, "-m", "archspec", *command]) as training:
+            while not from_the_start and not Path("run/spec.yaml").exists():
+                time.sleep(0.001)
+            start = time.monotonic()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                training.wait(seconds_to_live)
+            training.kill()
+        return time.monotonic() - start
+
+    choose, seconds, reached = random.Random(0), train(None, False), set()
+    for number in range(20):
+        train(choose.uniform(0, 0.8 * seconds), from_the_start=number < 4)
+        reached.add(epochs_done())
+        cli(*command, "--resume")
+        assert_same_run("run", reference)
+    assert len(reached) > 2, "the kills did not spread over the run"
 
 
 def test_after_a_full_disk(unbroken, cli, monkeypatch):
