@@ -133,7 +133,8 @@ def test_the_same_spec_gives_the_same_bytes_with_no_system_graphviz(ending):
     command = [sys.executable, "-m", "archspec", "diagram", "lab_maxpool", "-o", f"a.{ending}"]
     subprocess.run(command, check=True, env={"PATH": "", "PYTHONHASHSEED": "1", "HOME": "."})
     content = Path(f"a.{ending}").read_bytes()
-    assert content == draw(archspec.load("lab_maxpool").compiled, ending)
+    archspec.load("lab_maxpool").diagram().save(f"b.{ending}")
+    assert content == Path(f"b.{ending}").read_bytes()
     start = {"svg": b"<?xml", "png": b"\x89PNG", "pdf": b"%PDF", "dot": b"//", "mmd": b"flowchart"}
     assert content.startswith(start[ending])
 

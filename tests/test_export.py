@@ -71,7 +71,7 @@ def every_op(load, rank):
 )
 def test_every_op(load, keras, format, rank):
     model = every_op(load, rank).to_keras()
-    export(lambda: model, Description("ops"), format, Path("model"), force=False)
+    export(lambda: model, Description("ops"), format, Path("model"), [], force=False)
     inputs = np.random.default_rng(1).normal(size=(2, *op_cases.INPUTS[rank])).astype("float32")
     outputs, _ = globals()[f"run_{format}"]("model", inputs)
     np.testing.assert_allclose(outputs, model(inputs), rtol=1e-3, atol=1e-4)

@@ -175,6 +175,17 @@ def test_a_file_cannot_name_code_to_import(cli, keras, tmp_path, monkeypatch):
         assert not Path("ran").exists()
 
 
+def test_an_archive_is_not_unpacked_outside_its_folder(cli, keras, tmp_path, monkeypatch):
+    (unpacking := tmp_path / "a/b").mkdir(parents=True)
+    monkeypatch.setattr("tempfile.tempdir", str(unpacking))
+    keras.Sequential([keras.Input([3]), keras.layers.Dense(2)]).save("model.keras")
+    with zipfile.ZipFile("model.keras", "a") as archive:
+        for name in ("../escaped", "assets/../../../escaped", str(tmp_path / "escaped")):
+            archive.writestr(zipfile.ZipInfo(name), "text")
+    cli("import", "model.keras", "-o", "net.yaml")
+    assert not list(tmp_path.rglob("escaped"))
+
+
 def test_bad_files_and_outputs(cli, keras):
     model = keras.Sequential([keras.Input((None, 2)), keras.layers.Dense(1)])
     model.save("open.keras")

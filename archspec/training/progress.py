@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,7 @@ class Progress:
         self._task = self._bar.add_task(
             "compiling", total=epochs * steps, completed=epochs_done * steps
         )
-        with self._bar:
+        with nullcontext() if self._bar.disable else self._bar:  # some versions print a blank line
             yield
 
     def steps_done(self, count: int, epoch: int, loss: float, accuracy: float) -> None:
