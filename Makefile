@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 CUDA := $(shell nvidia-smi >/dev/null 2>&1 && echo '[cuda]')
 INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-slow test-jax test-torch test-wheel lint docs
+.PHONY: demo test test-slow test-jax test-torch test-wheel fuzz lint docs
 
 demo: $(VENV)/installed
 	$(BIN)/archspec build specs/minigooglenet.yaml
@@ -25,6 +25,12 @@ test-jax test-torch: test-%: $(VENV)-%/installed
 
 test-wheel: $(VENV)/installed-dev
 	$(BIN)/pytest --quiet -m wheel
+
+fuzz: $(VENV)/installed-dev
+	$(BIN)/python $(INSTALL) atheris
+	$(BIN)/python tests/fuzz.py expressions 150000
+	$(BIN)/python tests/fuzz.py specs 100000
+	$(BIN)/python tests/fuzz.py mutants 30000
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

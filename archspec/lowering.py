@@ -180,9 +180,9 @@ def lower(node: Node, graph: Graph) -> Call:
     return LOWERINGS[node.op](node, len(graph.nodes[node.inputs[0]].shape) - 1)
 
 
-def frames_needed(graph: Graph) -> int:
+def frames_needed(layers: int) -> int:
     """Keras recurses once per layer of the longest path whenever it builds, saves or loads."""
-    return 1000 + 12 * len(graph.nodes)
+    return 1000 + 12 * layers
 
 
 def layer_name(text: str) -> str:

@@ -16,7 +16,7 @@ import numpy as np
 from measure import ARCHSPEC, run
 from PIL import Image
 
-LAYERS, FILES, CLASSES, VARIANTS, RUNS = 150, 2000, 1000, 100, 2
+LAYERS, FILES, CLASSES, VARIANTS, RUNS = 120, 2000, 1000, 100, 2
 # The Python calls are timed from inside, once Keras has started.
 CALL = """
 import sys, time, archspec
@@ -103,31 +103,29 @@ def write_inputs(scale):
         Image.fromarray(numbers.integers(0, 256, (40, 50, 3), np.uint8)).save(path)
 
 
-def measure(scale, only):
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        os.environ["ARCHSPEC_CACHE"] = f"{folder}/cache"
-        write_inputs(scale)
-        return {
-            label: (
-                run([*ARCHSPEC, *command.split()]),
-                call and float(run([sys.executable, "-c", CALL, call]).output.split()[-1]),
-            )
-            for label, (command, call) in jobs(scale).items()
-            if re.search(only, label)
-        }
+def measure(folder, command, call):
+    with contextlib.chdir(folder):
+        whole = run([*ARCHSPEC, *command.split()])
+        return whole, call and float(run([sys.executable, "-c", CALL, call]).output.split()[-1])
 
 
 def main(only=""):
-    small, large = measure(1, only), measure(10, only)
     print("| Ten times the | Command, s | Ratio | MiB | Python, s | Ratio |")
     print("|---|--:|--:|--:|--:|--:|")
-    for label, (a, first) in small.items():
-        b, second = large[label]
-        in_python = f"{first:.2f}, {second:.2f} | {second / first:.1f}x" if first else "|"
-        print(
-            f"| {label} | {a.seconds:.1f}, {b.seconds:.1f} | {b.seconds / a.seconds:.1f}x "
-            f"| {a.mebibytes:,.0f}, {b.mebibytes:,.0f} | {in_python} |"
-        )
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        os.environ["ARCHSPEC_CACHE"] = f"{small}/cache"
+        for folder, scale in ((small, 1), (large, 10)):
+            with contextlib.chdir(folder):
+                write_inputs(scale)
+        for label in (label for label in jobs(1) if re.search(only, label)):
+            a, first = measure(small, *jobs(1)[label])
+            b, second = measure(large, *jobs(10)[label])
+            in_python = f"{first:.2f}, {second:.2f} | {second / first:.1f}x" if first else "|"
+            print(
+                f"| {label} | {a.seconds:.1f}, {b.seconds:.1f} | {b.seconds / a.seconds:.1f}x "
+                f"| {a.mebibytes:,.0f}, {b.mebibytes:,.0f} | {in_python} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@ import os
 import textwrap
 from pathlib import Path
 
+import hypothesis
 import jsonschema
 import pytest
 import yaml
@@ -16,6 +17,14 @@ from archspec.language.reader import read
 from archspec.language.schema import spec_schema
 
 SCHEMA = jsonschema.Draft7Validator(spec_schema())
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
 os.environ["COLUMNS"] = "80"
 # Else it would depend on which network a test process happens to train first.
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"

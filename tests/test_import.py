@@ -1,6 +1,7 @@
 """An imported spec is the model that it came from."""
 
 import json
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import op_cases
 import pytest
 import tiny
 import yaml
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from structure import nested_specs
 from test_oracle import specs
@@ -71,13 +72,7 @@ def test_every_op(load, round_trip, rank):
     assert archspec.load("imported.yaml").graph.cost == network.graph.cost
 
 
-@settings(
-    max_examples=30,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@settings(max_examples=30)
 @given(st.one_of(specs(), nested_specs()))
 def test_random_networks(load, round_trip, spec):
     try:
@@ -184,6 +179,17 @@ def test_an_archive_is_not_unpacked_outside_its_folder(cli, keras, tmp_path, mon
             archive.writestr(zipfile.ZipInfo(name), "text")
     cli("import", "model.keras", "-o", "net.yaml")
     assert not list(tmp_path.rglob("escaped"))
+
+
+def test_a_model_deeper_than_pythons_stack_opens(cli, load):
+    from archspec.keras_bridge.loading import load_model
+
+    load("input: [2]\nlearner: {relu: {}, repeat: 1100}").to_keras().save("deep.keras")
+    sys.setrecursionlimit(1000)  # as in a new process
+    assert len(load_model(Path("deep.keras")).layers) == 1101
+    sys.setrecursionlimit(1000)
+    cli("import", "deep.keras", "-o", "deep.yaml")
+    assert "repeat: 1100" in Path("deep.yaml").read_text()
 
 
 def test_bad_files_and_outputs(cli, keras):

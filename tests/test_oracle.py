@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import op_cases
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from archspec import SpecError
@@ -79,13 +79,7 @@ def specs(draw):
     return {"input": [*shape, draw(size)], "learner": draw(st.lists(step, min_size=1, max_size=4))}
 
 
-@settings(
-    max_examples=80,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@settings(max_examples=80)
 @given(specs())
 def test_random_specs_match(load, keras, spec):
     try:

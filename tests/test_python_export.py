@@ -7,7 +7,7 @@ from pathlib import Path
 
 import op_cases
 import pytest
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from structure import layers_of, nested_specs
 from test_oracle import specs
@@ -57,13 +57,7 @@ def test_every_op(load, keras, rank):
     assert_clean(assert_builds_the_same(load(op_cases.all_at_once(rank))))
 
 
-@settings(
-    max_examples=60,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+@settings(max_examples=60)
 @given(st.one_of(specs(), nested_specs()))
 def test_random_specs(load, keras, spec):
     try:

@@ -94,6 +94,20 @@ def test_it_ranks_by_validation_prunes_and_tests_only_the_winner(cli, command):
     assert Path("out/earlier_winner.yaml").read_text() == "edited"
 
 
+def test_values_that_another_worker_has_just_taken_are_no_failure(command):
+    from archspec.experiments import search
+    from archspec.training.options import Options
+    from archspec.training.run_folder import RunFolder
+
+    base, values = archspec.load("net.yaml").compiled, {"first.filters": 4}
+    options = Options(Path("out"), "data")
+    plan = search.Search(base, {}, {}, "grid", [values], 1, False, options, "sqlite:///a", "a", 60)
+    study = plan.study()
+    with RunFolder(plan.run_options(values).out).locked():
+        study.optimize(lambda trial: search._objective(plan, trial), n_trials=1)
+    assert len(study.trials) == 1 and not search.counted_trials(study)
+
+
 @pytest.fixture
 def postgres():
     """A real server's URL."""

@@ -25,6 +25,7 @@ from archspec.language.compiler import Compiled
 from archspec.training.options import Options
 from archspec.training.progress import Progress
 from archspec.training.run import Run
+from archspec.training.run_folder import InUse
 from archspec.training.trainer import train
 
 _MOST_IN_VAIN = 300  # trials in a row that were refused, or had been tried
@@ -119,6 +120,9 @@ def _objective(search: Search, trial: optuna.Trial) -> float:
     except optuna.TrialPruned as pruning:
         notify(f"{label}: {pruning}")
         raise
+    except InUse:  # another worker took the same values at the same moment
+        trial.set_user_attr("trains", False)
+        raise optuna.TrialPruned from None
     except ArchspecError as error:
         notify(f"{label}: {error.message}")
         trial.set_user_attr("error", error.message)

@@ -32,11 +32,16 @@ def model_input(graph: Graph) -> Any:
     return keras.Input(graph.input_shape, dtype="float32", name="input")
 
 
+def allow_depth(layers: int) -> None:
+    """For good, since the caller may save or copy the model."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), frames_needed(layers)))
+
+
 def connect(
     graph: Graph, inputs: Any, outputs: Sequence[Output], make_layer: LayerMaker = stock_layer
 ) -> list[Any]:
     """Apply the layers that `outputs` need to the tensor `inputs`."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), frames_needed(graph)))
+    allow_depth(len(graph.nodes))
     names = layer_names(graph)
     tensors = {0: inputs}
     for node in graph.feeding(outputs)[1:]:

@@ -1,17 +1,26 @@
-"""Opens a model that somebody else saved, without running any of its code."""
+"""Opens a saved model, without running any of its code."""
 
 from __future__ import annotations
 
 import inspect
+import json
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import keras
 
 from archspec.diagnostics import ArchspecError, suggest
 from archspec.keras_bridge import keras2
+from archspec.keras_bridge.builder import allow_depth
 from archspec.keras_bridge.layer_readers import HELPER_LAYERS, is_readable, refusal
-from archspec.keras_bridge.model_file import CONTAINERS, layers_in, read_description
+from archspec.keras_bridge.model_file import (
+    CONTAINERS,
+    UNREADABLE,
+    layers_in,
+    read_description,
+    require_room_for,
+)
 
 APPLICATIONS = "keras.applications."
 
@@ -34,10 +43,28 @@ def application(name: str, **options: Any) -> keras.Model:
         ) from None
 
 
+def load_model(path: Path) -> keras.Model:
+    """One that archspec saved."""
+    if not path.is_file():
+        raise ArchspecError(
+            f"there is no model at {path}", "a run has one once its first epoch has ended"
+        )
+    try:
+        if path.suffix == ".keras":
+            require_room_for(path)
+            with ZipFile(path) as archive:
+                allow_depth(len(list(layers_in(json.loads(archive.read("config.json"))))))
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except UNREADABLE as error:
+        raise ArchspecError(f"cannot load {path}: {str(error).partition('. ')[0][:200]}") from None
+
+
 def open_model(path: Path) -> keras.Model:
-    """Every layer is known before Keras makes any, so a file cannot name code to import."""
+    """Somebody else's. Every layer is known before Keras makes any, so it can name no code."""
     config, version = read_description(path)
-    for layer in layers_in(config):
+    layers = list(layers_in(config))
+    allow_depth(len(layers))
+    for layer in layers:
         kind, name = layer.get("class_name"), layer.get("name") or layer["config"].get("name")
         is_keras = str(layer.get("module") or "keras").split(".")[0] in ("keras", "tf_keras")
         if not is_keras or not (kind in CONTAINERS or is_readable(kind)):
@@ -48,6 +75,6 @@ def open_model(path: Path) -> keras.Model:
         model = keras2.build(config)
         model.load_weights(path)
         return model
-    except (ValueError, TypeError, KeyError, OSError, IndexError, AttributeError) as error:
+    except (*UNREADABLE, IndexError, AttributeError) as error:
         cause = str(error).rpartition("Exception encountered: ")[2].strip().partition("\n")[0]
         raise ArchspecError(f"Keras cannot load {path}: {cause[:300]}") from None

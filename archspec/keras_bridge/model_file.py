@@ -16,7 +16,7 @@ from archspec.language.expansion import MAX_LAYERS
 
 CONTAINERS = ("Functional", "Sequential", "Model", "InputLayer")
 MAX_CONFIG_BYTES = 2**26
-_UNREADABLE = (KeyError, ValueError, TypeError, RuntimeError, OSError, zipfile.BadZipFile)
+UNREADABLE = (KeyError, ValueError, TypeError, RuntimeError, OSError, zipfile.BadZipFile)
 
 
 def read_description(path: Path) -> tuple[dict[str, Any], str]:
@@ -26,7 +26,7 @@ def read_description(path: Path) -> tuple[dict[str, Any], str]:
     try:
         text, version = _from_archive(path) if zipfile.is_zipfile(path) else _from_h5(path)
         config = dict(json.loads(text))
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         hint = "a file of weights alone has no architecture: save the model with model.save"
         raise ArchspecError(
             f"{path} is not a whole Keras model", hint if isinstance(error, KeyError) else None

@@ -66,7 +66,7 @@ class Run:
         with suppress(SpecError):  # it only helps to choose kernels, and the model stands alone
             graph = compile_spec(str(self.path / SPEC)).graph
         runtime.start_keras(graph, trains=False)
-        from archspec.training.transfer import load_model
+        from archspec.keras_bridge.loading import load_model
 
         return load_model(self.path / MODEL)
 

@@ -63,6 +63,10 @@ class Record:
         return Layout(tuple(self.input), tuple(self.output), self.recipe["resize"])
 
 
+class InUse(ArchspecError):
+    """Another training holds the folder's lock."""
+
+
 class Checkpoint(NamedTuple):
     history: History
     state: Mapping[str, Array]
@@ -101,9 +105,7 @@ class RunFolder:
         try:
             lock = FileLock(self.path / _LOCK).acquire(blocking=False)
         except Timeout:
-            raise ArchspecError(
-                f"another training is using {self.path}", "choose another --out"
-            ) from None
+            raise InUse(f"another training is using {self.path}", "choose another --out") from None
         try:
             with lock:
                 for left_over in self.path.glob(f"{files.PARTIAL_PREFIX}*"):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from zipfile import BadZipFile
 
 import keras
 import numpy as np
@@ -11,7 +10,7 @@ from keras import ops
 
 from archspec.data.samples import Notify
 from archspec.diagnostics import ArchspecError, counted
-from archspec.keras_bridge.model_file import require_room_for
+from archspec.keras_bridge.loading import load_model
 from archspec.lowering import layer_names
 from archspec.training.imagenet import is_imagenet_file
 from archspec.training.models import FastModel, Weights, read_weights
@@ -19,19 +18,6 @@ from archspec.training.run_folder import RunFolder, model_file, record_of
 
 _MOST_FITTED = 1024  # samples
 _SHARPNESS = 8  # from scores between 0 and 1 to logits
-
-
-def load_model(path: Path) -> keras.Model:
-    if not path.is_file():
-        raise ArchspecError(
-            f"there is no model at {path}", "a run has one once its first epoch has ended"
-        )
-    try:
-        if path.suffix == ".keras":
-            require_room_for(path)
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
-    except (ValueError, TypeError, KeyError, OSError, BadZipFile) as error:
-        raise ArchspecError(f"cannot load {path}: {str(error).partition('. ')[0][:200]}") from None
 
 
 def start_from(source: Path, fast: FastModel, notify: Notify) -> None:

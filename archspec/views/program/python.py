@@ -46,7 +46,7 @@ def python_source(network: Compiled) -> str:
     imports = "import keras\nfrom keras import layers"
     if len(network.graph.nodes) > _DEEPEST_BY_DEFAULT:
         imports = f"import sys\n\n{imports}\n\n# Keras recurses once for each layer on a path.\n"
-        limit = frames_needed(network.graph)
+        limit = frames_needed(len(network.graph.nodes))
         imports += f"sys.setrecursionlimit(max(sys.getrecursionlimit(), {limit}))"
     heading = "\n".join(_docstring(f"{network.name}, in Keras 3. {network.description}"))
     return "\n\n\n".join([f"{heading}\n\n{imports}", *("\n".join(p) for p in parts)]) + "\n"
