@@ -16,7 +16,7 @@ import numpy as np
 from measure import ARCHSPEC, run
 from PIL import Image
 
-LAYERS, FILES, CLASSES, VARIANTS, RUNS = 120, 2000, 1000, 100, 2
+LAYERS, FILES, CLASSES, VARIANTS, RUNS = 100, 2000, 1000, 100, 2
 # The Python calls are timed from inside, once Keras has started.
 CALL = """
 import sys, time, archspec
@@ -79,11 +79,11 @@ def write_inputs(scale):
         def step():
             width = choose.randrange(3, 12)
             branches = [{"conv_module": [width, 1]}, {"conv": [width, 3, 1, "same"]}]
-            return choose.choice(
-                [{"concat": branches}, {"residual": width}, {"conv_module": width}]
-            )
+            inner = choose.choice([{"concat": branches}, {"residual": width}, {"dense": width}])
+            # Beside a shortcut and damped, or rounding would swamp what so deep a network computes.
+            return {"add": ["identity", [inner, {"dense": 3}, {"rescale": 0.01}]]}
 
-        steps = [step() | {"name": f"s{number}"} for number in range(LAYERS * scale // 5)]
+        steps = [step() | {"name": f"s{number}"} for number in range(LAYERS * scale // 8)]
         return {"input": [6, 6, 3], "learner": steps, "classifier": ["flatten", {"dense": 3}]}
 
     stem = {"name": "first", "conv_module": [7, 3, 2]}
