@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import sysconfig
 import urllib.request
 import venv
 from pathlib import Path
@@ -20,26 +19,19 @@ def run(*command, **options):
     return result.stdout
 
 
-def test_from_a_wheel(tmp_path):
-    """The new environment borrows this one's libraries, which would take minutes to install."""
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "dist", ROOT)
+def test_from_a_wheel(tmp_path, monkeypatch):
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS")
+    pip = [sys.executable, "-m", "pip"]
+    run(*pip, "wheel", "--no-deps", "--wheel-dir", "dist", ROOT)
     venv.create("new")
     python, archspec = tmp_path / "new/bin/python", tmp_path / "new/bin/archspec"
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "--no-deps",
-        *Path("dist").iterdir(),
-    )
+    options = ["--no-compile", "--constraint", ROOT / "constraints.txt"]
+    run(*pip, "--python", python, "install", *options, *Path("dist").iterdir())
     (site,) = tmp_path.glob("new/lib/*/site-packages")
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     assert run(python, "-c", "import archspec; print(archspec.__file__)").startswith(str(site))
     assert (site / "archspec/py.typed").exists()
 
+    assert "5,963,658" in run(archspec, "build", "minigooglenet")
     short = ["--data", "synthetic", "--epochs", 1, "--set", "train.subset=40"]
     run(archspec, "compare", "lab_template", *short, "--seeds", 1, "--out", "out")
     assert Path("out/compare.html").exists()

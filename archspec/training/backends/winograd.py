@@ -21,7 +21,7 @@ _TILE = 4
 _POINTS = {3: (0, 1, -1, 0.5, -2), 5: (0, 1, -1, 0.5, -0.5, 2, -2)}
 # What a change of basis costs for each value that it makes, in the time of a MAC with AVX2.
 _TO_MOVE, _FOR_EACH_TERM = 35, 2.5
-_LEAST_GAIN = 1
+_LEAST_GAIN = 1.15  # below it, two threads lose what one gains
 
 
 def gains(args: Args, shape: tuple[int, ...]) -> bool:
