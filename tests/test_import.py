@@ -177,7 +177,8 @@ def test_an_archive_is_not_unpacked_outside_its_folder(cli, keras, tmp_path, mon
     with zipfile.ZipFile("model.keras", "a") as archive:
         for name in ("../escaped", "assets/../../../escaped", str(tmp_path / "escaped")):
             archive.writestr(zipfile.ZipInfo(name), "text")
-    cli("import", "model.keras", "-o", "net.yaml")
+    with pytest.warns(UserWarning, match="Skipping invalid path"):
+        cli("import", "model.keras", "-o", "net.yaml")
     assert not list(tmp_path.rglob("escaped"))
 
 
