@@ -41,7 +41,7 @@ def quote(value: Any) -> str:
 
 def snapped(number: float) -> float:
     """The integer within 1e-9 of `number`, if there is one."""
-    if isinstance(number, float) and abs(number) < 2**63 and abs(number - round(number)) <= 1e-9:
+    if isinstance(number, float) and abs(number) < 2**63 and abs(math.remainder(number, 1)) <= 1e-9:
         return round(number)
     return number
 

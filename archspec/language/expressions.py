@@ -58,17 +58,17 @@ def references(text: str) -> list[str]:
 
 
 @lru_cache(maxsize=4096)
-def _parse(text: str) -> tuple[ast.expr, list[str]]:
-    """The syntax tree, in which the n-th `$name` is the mark and n, and those names."""
+def _parse(text: str) -> tuple[ast.expr, dict[str, str]]:
+    """The syntax tree, in which the n-th `$name` is the mark and n, and what each stands for."""
     if len(text) > MAX_LENGTH:
         raise LimitExceeded(f"the expression is longer than {MAX_LENGTH:,} characters")
-    names: list[str] = []
+    names: dict[str, str] = {}
 
     def mark(found: re.Match[str]) -> str:
         if not found[1]:
             return found[0]
-        names.append(found[1])
-        return f" {_MARK}{len(names) - 1} "
+        names[marked := f"{_MARK}{len(names)}"] = found[1]
+        return f" {marked} "
 
     source = _QUOTED_OR_REFERENCE.sub(mark, " ".join(text.replace(_MARK, "?").split("\n"))).strip()
     try:
@@ -87,7 +87,7 @@ class Evaluation:
     def __init__(self, look_up: Callable[[str], Any]) -> None:
         self.look_up = look_up
         self.operations = 0
-        self._names: list[str] = []
+        self._names: dict[str, str] = {}
         self._found: dict[str, Any] = {}
 
     def run(self, text: str) -> Any:
@@ -144,7 +144,9 @@ class Evaluation:
         return value is True or bool(TRUTH.read("a condition", value, self.text_value))
 
     def _value(self, node: ast.expr, bound: Mapping[str, Any]) -> Any:
-        self.spend(1)
+        self.operations += 1  # without a call, as this is the innermost loop
+        if self.operations > MAX_OPERATIONS:
+            self.spend(0)
         value = self._compute(node, bound)
         kind = type(value)
         if kind is Tensor:
@@ -198,13 +200,13 @@ class Evaluation:
         return FUNCTIONS[name].call(self, name, [self._value(item, bound) for item in node.args])
 
     def _unsupported(self, node: ast.expr) -> Refusal:
-        shown = re.sub(rf"{_MARK}(\d+)", lambda n: f"${self._names[int(n[1])]}", ast.unparse(node))
+        shown = re.sub(rf"{_MARK}\d+", lambda n: f"${self._names.get(n[0], '')}", ast.unparse(node))
         hint = "write ** for a power" if "^" in shown else habits.for_text(shown)
         return Refusal(f"{quote(shown)} is not allowed in an expression", hint)
 
     def _name(self, name: str, bound: Mapping[str, Any]) -> Any:
         if name[0] == _MARK:
-            name = self._names[int(name[1:])]
+            name = self._names[name]
             if name in bound:
                 raise Refusal(
                     f"'{name}' is this list's own variable", "write it without the $", f"${name}"
@@ -309,9 +311,10 @@ def _attribute(owner: Any, name: str) -> Any:
             f"{quote(owner)} has no .{name}", "only $in, $input and named results have", name
         )
     shape = owner.shape
-    known: dict[str, Any] = {"channels": shape[-1], "shape": list(shape)}
-    if len(shape) == 3:
-        known |= {"height": shape[0], "width": shape[1]}
+    if name in ("channels", "shape"):
+        return shape[-1] if name == "channels" else list(shape)
+    known = {"height": shape[0], "width": shape[1]} if len(shape) == 3 else {}
     if name not in known:
-        raise Refusal(f"a tensor of {show_shape(shape)} has no .{name}", suggest(name, known), name)
+        hint = suggest(name, ["channels", "shape", *known])
+        raise Refusal(f"a tensor of {show_shape(shape)} has no .{name}", hint, name)
     return known[name]
