@@ -1,7 +1,6 @@
 """Times whole commands, in turns, so that a ratio is taken within one run."""
 
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -10,6 +9,8 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
+
+from archspec.hardware import cpu_has_bfloat16, cpu_name
 
 ARCHSPEC = [sys.executable, "-m", "archspec"]
 PEERS = Path(__file__).resolve().parent / "peers"
@@ -52,9 +53,7 @@ def medians(commands, repeats):
 
 
 def machine():
-    cpu = Path("/proc/cpuinfo").read_text()
-    name = re.search(r"model name\s*: (.*)", cpu)[1]
-    bfloat16 = "with" if re.search("avx512_bf16|amx_bf16", cpu) else "without"
+    bfloat16 = "with" if cpu_has_bfloat16() else "without"
     backend = os.environ.get("KERAS_BACKEND", "tensorflow")
     libraries = f"{backend} {version(backend)}, Keras {version('keras')}"
-    return f"{os.cpu_count()} cores of {name}, {bfloat16} bfloat16; {libraries}"
+    return f"{os.cpu_count()} cores of {cpu_name()}, {bfloat16} bfloat16; {libraries}"

@@ -200,11 +200,13 @@ def export(
     force: bool,
 ) -> None:
     """Write a network as Keras source, or a run's model for deployment."""
-    from archspec.training.run_folder import SPEC, RunFolder
-
     if style == "python":
-        run_files = RunFolder(Path(source)).files()
-        network = checked(str(Path(source, SPEC)) if Path(source).is_dir() else source, assignments)
+        spec, run_files = source, []
+        if Path(source).is_dir():
+            from archspec.training.run_folder import SPEC, RunFolder
+
+            spec, run_files = str(Path(source, SPEC)), RunFolder(Path(source)).files()
+        network = checked(spec, assignments)
         files.require_free(output, [*network.compiled.texts, *run_files], force=force)
         files.write(output, network.to_python())
         say(f"wrote {output}")

@@ -24,6 +24,10 @@ class Batches:
     def __len__(self) -> int:
         return -(-len(self.samples) // self.size)
 
+    def shuffled(self) -> Array:
+        """All positions in an order that depends on the seed alone, to take a sample from."""
+        return np.random.default_rng(self.seed).permutation(len(self.samples))
+
     def epoch(self, number: int) -> dict[str, Array]:
         """Arrays with a row for each step, and in it one for each sample.
 

@@ -39,6 +39,7 @@ _NOT_PICTURES = (
     ".aae",
 )
 _CHUNK_BYTES, _CHUNKS_AHEAD = 2**20, 48
+_FROM_16_BITS = (np.arange(2**16) / 257).round().astype(np.uint8)
 
 
 def is_picture_shape(shape: Shape) -> bool:
@@ -98,8 +99,7 @@ def _with_mode(image: Image.Image, mode: str) -> Image.Image:
         values = np.asarray(image)
         if values.min() < 0 or values.max() >= 2**16:
             raise ValueError("its pixels are not from 0 to 65,535")
-        levels = (np.arange(2**16) / 257).round().astype(np.uint8)
-        image = Image.fromarray(levels[values])
+        image = Image.fromarray(_FROM_16_BITS[values])
     if image.has_transparency_data and mode != "RGBA":
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == mode else image.convert(mode)

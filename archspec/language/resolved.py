@@ -11,6 +11,8 @@ from archspec.language.document import Entry, plain, text_of
 from archspec.language.reader import scalar_value
 from archspec.language.syntax import Block, Spec, Step
 
+REPLACED_BLOCKS = "replaced-blocks-{}.yaml"
+
 
 class _Dumper(yaml.SafeDumper):
     """Quotes text that YAML 1.2 would read as a number, such as 1e3."""
@@ -60,7 +62,7 @@ def resolved_files(spec: Spec, main: str) -> dict[str, str]:
     while blocks:
         document["blocks"] = {block.name: _plain_block(block) for block in blocks}
         if blocks := [block.replaces[0] for block in blocks if block.replaces]:
-            name = document["import"] = f"replaced-blocks-{len(documents)}.yaml"
+            name = document["import"] = REPLACED_BLOCKS.format(len(documents))
             document = documents[name] = {}
     return {
         name: yaml.dump(

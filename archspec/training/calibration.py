@@ -32,7 +32,7 @@ class Calibration:
         self._compiled = backend().compiled(self._batch_statistics)
         batches = stepper.fast.plan.batches
         count = min(max(len(batches.samples) * _SHARE, _FEWEST), _MOST, len(batches.samples))
-        order = np.random.default_rng(batches.seed).permutation(len(batches.samples))
+        order = batches.shuffled()
         parts = math.ceil(count / batches.size)
         chosen = order[: parts * batches.size].astype(np.int32)
         self._positions = np.array_split(chosen, max(1, min(parts, len(chosen) // 2)))

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 from archspec import files
 from archspec.data.samples import Array, Layout
 from archspec.diagnostics import ArchspecError
+from archspec.language.resolved import REPLACED_BLOCKS
 
 FORMAT = 1
 MODEL, RECORD, SPEC, CHECKPOINT = "model.keras", "run.json", "spec.yaml", "checkpoint.npz"
@@ -122,7 +123,7 @@ class RunFolder:
     def files(self) -> list[Path]:
         """Those that training writes."""
         named = [self.path / name for name in (SPEC, *_RESULTS)]
-        return [*named, *self.path.glob("replaced-blocks-*.yaml")]
+        return [*named, *self.path.glob(REPLACED_BLOCKS.format("*"))]
 
     def clear(self) -> None:
         """Remove an earlier run's files, and no others."""

@@ -65,7 +65,7 @@ def start_from(source: Path, fast: FastModel, notify: Notify) -> None:
 def _fit_classifier(fast: FastModel, layer: keras.layers.Dense) -> None:
     """By ridge regression. Behind a random one, the layers before it learn the samples by heart."""
     batches = fast.plan.batches
-    order = np.random.default_rng(batches.seed).permutation(len(batches.samples))[:_MOST_FITTED]
+    order = batches.shuffled()[:_MOST_FITTED]
     entering = keras.Model(fast.model.input, layer.input)
     parts = np.array_split(order, max(1, len(order) // batches.size))
     tensors = (entering(batches.samples.inputs(p).astype("float32"), training=True) for p in parts)

@@ -21,7 +21,7 @@ def whiten(fast: FastModel) -> None:
         return
     layer = fast.model.get_layer(layer_names(graph)[first.index])
     count = max(8, _PIXELS // int(np.prod(graph.input_shape[:-1])))
-    chosen = np.random.default_rng(fast.plan.batches.seed).permutation(len(train))[:count]
+    chosen = fast.plan.batches.shuffled()[:count]
     entering = keras.Model(fast.model.input, layer.input)(train.inputs(chosen).astype("float32"))
     pictures = ops.convert_to_numpy(ops.cast(entering, "float32"))
     height, width, channels, filters = layer.kernel.shape
