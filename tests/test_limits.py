@@ -3,12 +3,19 @@
 import pytest
 from oversized import CASES
 
-from archspec import SpecError
+import archspec
+from archspec import ArchspecError, SpecError
 
 
 @pytest.mark.parametrize("words", CASES)
 def test_refused(cli, words):
     assert words in cli(*CASES[words](), status=1).stderr
+
+
+def test_aliases_count_towards_the_nodes_from_python_too():
+    _, spec = CASES["with aliases expanded"]()
+    with pytest.raises(SpecError, match="over 100,000 nodes"):
+        archspec.load(spec)
 
 
 def test_20000_layers_are_allowed(load):
@@ -25,3 +32,11 @@ def test_a_block_calls_itself_64_deep(load):
     assert len(load(spec).graph.nodes) == 65
     with pytest.raises(SpecError, match="more than 64 deep"):
         load(spec, {"depth": 65})
+
+
+def test_weights_beyond_the_memory_are_refused_before_any_is_allocated(load):
+    network = load("input: [10000000]\nlearner: [dense: 10000000, dense: [2, softmax]]")
+    with pytest.raises(ArchspecError, match="GiB of memory"):
+        network.to_keras()
+    with pytest.raises(ArchspecError, match="GiB of memory"):
+        network.train("synthetic")
