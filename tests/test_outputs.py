@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import tiny
+from PIL import Image, PngImagePlugin
 
 from archspec import files
 from archspec.cli.main import main
@@ -66,6 +67,20 @@ def test_an_edited_diagram_is_kept(cli, ending):
     path.write_bytes(edited := b" " + path.read_bytes())
     cli(*command, status=1)
     assert path.read_bytes() == edited
+
+
+def test_a_painted_png_is_kept_although_it_has_the_comment(cli):
+    command = ["diagram", "lab_template", "-o", "a.png"]
+    cli(*command)
+    cli(*command)
+    with Image.open("a.png") as picture:
+        notes = PngImagePlugin.PngInfo()
+        notes.add_text("Comment", picture.info["Comment"])
+        picture.paste("red", (0, 0, 1, 1))
+        picture.save("a.png", pnginfo=notes)
+    painted = Path("a.png").read_bytes()
+    assert "--force" in cli(*command, status=1).stderr
+    assert Path("a.png").read_bytes() == painted
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else():

@@ -11,6 +11,7 @@ from typing import Any
 import pygraphviz
 
 from archspec.diagnostics import ArchspecError
+from archspec.views.diagram.checksums import pixel_checksum
 from archspec.views.diagram.dot import MARK, SMALL, enclosed, parts
 from archspec.views.diagram.figure import Figure
 from archspec.views.diagram.fonts import known_fonts
@@ -128,7 +129,7 @@ def _png(graph: Any, size: Size, mark: str) -> bytes:
         )
     graph.graph_attr["dpi"] = dpi
     notes, content = PngImagePlugin.PngInfo(), io.BytesIO()
-    notes.add_text("Comment", mark)
     with Image.open(io.BytesIO(graph.draw(format="png"))) as picture:
+        notes.add_text("Comment", f"{mark}, {pixel_checksum(picture)}")
         picture.save(content, "PNG", pnginfo=notes, dpi=(dpi, dpi), compress_level=3)
     return content.getvalue()
