@@ -1,5 +1,6 @@
 """The tuned training step does what plain Keras does."""
 
+import copy
 import random
 
 import numpy as np
@@ -165,6 +166,19 @@ def test_several_steps_in_a_call_equal_single_ones(prepare):
     np.testing.assert_allclose(figures[:, 0], losses, rtol=1e-5)
     for name, value in singly.state().items():
         np.testing.assert_allclose(together.state()[name], value, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.parametrize("optimizer", [{"name": "sgd", "momentum": 0.9}, "adam", "muon"], ids=str)
+def test_later_steps_leave_the_weights_that_were_read(prepare, optimizer):
+    """The best epoch's are kept, and saved while the next one trains."""
+    _, inputs, stepper = prepare([5, 4, 3], [{"conv_module": 8}], optimizer=optimizer)
+    step(stepper, inputs, 0.1)
+    read = stepper.weights(), stepper.state()
+    copies = copy.deepcopy(read)
+    step(stepper, inputs, 0.1)
+    np.testing.assert_equal(read, copies)
+    before, after = (w["classifier__dense"]["kernel"] for w in (read[0], stepper.weights()))
+    assert (before != after).any()
 
 
 def test_data_kept_on_the_device_gives_the_same_batches(prepare, keras):

@@ -134,7 +134,8 @@ class FastModel:
         weights = read_weights(self.model, value)
         for name, bias in self.biases.items():
             weights[name]["bias"] = bias
-            weights[self._batch_norm_after[name]]["moving_mean"] += bias
+            norm = weights[self._batch_norm_after[name]]
+            norm["moving_mean"] = norm["moving_mean"] + bias
         return weights
 
     def set_weights(self, weights: Weights) -> None:

@@ -48,7 +48,7 @@ class Backend(Protocol):
         """The values of variables or arrays, where compiled functions read them."""
 
     def fetch(self, variables: Iterable[Any]) -> list[Array]:
-        """Copies of the values of variables, tensors or arrays."""
+        """The values of variables, tensors or arrays: read-only, and untouched by later steps."""
 
 
 def backend() -> Backend:

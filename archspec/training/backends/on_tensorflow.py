@@ -22,7 +22,8 @@ def tensors(variables: Iterable[Any]) -> list[Any]:
 
 
 def fetch(variables: Iterable[Any]) -> list[Array]:
-    return [np.array(np.asarray(value_of(variable))) for variable in variables]
+    """Views, since TensorFlow copies a variable before it changes one that is still being read."""
+    return [np.asarray(tf.convert_to_tensor(value_of(variable))) for variable in variables]
 
 
 class Steps(BaseSteps):
