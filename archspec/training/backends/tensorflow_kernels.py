@@ -24,8 +24,7 @@ class FastBatchNorm(keras.layers.BatchNormalization):  # type: ignore[misc]
         channels = inputs.shape[-1]
         gamma = tf.convert_to_tensor(self.gamma) if self.scale else tf.ones(channels)
         beta = tf.convert_to_tensor(self.beta) if self.center else tf.zeros(channels)
-        # The fused kernel raises a smaller epsilon.
-        fits = channels % VECTOR_CHANNELS["float32"] == 0 and self.epsilon >= 1.001e-5
+        fits = channels % VECTOR_CHANNELS["float32"] == 0
         normalise = _fused if fits and inputs.shape.rank > 2 else _in_wide_rows
         x = (
             inputs
@@ -41,7 +40,9 @@ class FastBatchNorm(keras.layers.BatchNormalization):  # type: ignore[misc]
 def _fused(x: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any]:
     channels = x.shape[-1]
     as_images = x if x.shape.rank == 4 else tf.reshape(x, (-1, 1, x.shape[-2], channels))
-    y, mean, variance = tf.compat.v1.nn.fused_batch_norm(as_images, gamma, beta, epsilon=epsilon)
+    y, mean, variance, *_ = tf.raw_ops.FusedBatchNormV3(
+        x=as_images, scale=gamma, offset=beta, mean=[], variance=[], epsilon=epsilon
+    )
     count = tf.cast(tf.size(x, tf.int64) // channels, tf.float32)
     # The kernel's variance has Bessel's correction, and Keras's has not.
     return (
