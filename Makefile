@@ -20,8 +20,8 @@ test-slow: $(VENV)/installed-dev
 # The tests that compute, on another backend and without TensorFlow.
 test-jax test-torch: test-%: $(VENV)-%/installed
 	KERAS_BACKEND=$* $(VENV)-$*/bin/pytest --quiet --numprocesses 2 --dist loadfile \
-		tests/test_step.py tests/test_augmentation.py tests/test_recipes.py \
-		 tests/test_training.py tests/test_resume.py tests/test_distributed.py
+		tests/test_step.py tests/test_kernels.py tests/test_augmentation.py tests/test_recipes.py \
+		tests/test_training.py tests/test_resume.py tests/test_distributed.py
 
 test-wheel: $(VENV)/installed-dev
 	$(BIN)/pytest --quiet -m wheel

@@ -16,6 +16,7 @@ from archspec.language.document import plain
 from archspec.language.reader import read
 from archspec.language.schema import spec_schema
 
+pytest_plugins = ["steps"]
 SCHEMA = jsonschema.Draft7Validator(spec_schema())
 hypothesis.settings.register_profile(
     "seeded",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import keras
 
@@ -10,7 +11,12 @@ from archspec.graph.ir import Graph, Node
 from archspec.hardware import cpu_has
 from archspec.runtime import Device
 from archspec.runtime.onednn import has_kernel_for_small_maps, overhangs
+from archspec.training.widths import RECTIFIERS, VECTOR_CHANNELS, keeps_channels, spare_widths
 
+if TYPE_CHECKING:
+    from archspec.training.backends.tensorflow_cpu.convolutions import Way
+
+_PRODUCTS = ("conv", "conv_transpose", "dense")
 # On TensorFlow's processor kernels, these cost the same in either precision.
 _INDIFFERENT = (
     "relu",
@@ -24,6 +30,7 @@ _INDIFFERENT = (
     "identity",
 )
 _NARROWEST_REDUCED = 8
+_LARGEST_FAST_DEPTHWISE = 3  # a larger kernel's gradient takes twice as long in bfloat16
 _MOST_SPLIT_GROUPS = 64
 
 
@@ -35,70 +42,93 @@ class Kernels:
         self.chosen: set[str] = set()
         self._on_tensorflow_cpu = device.backend == "tensorflow" and not device.is_gpu
         exact = _exact_nodes(graph)
+        candidates = [n for n in graph.nodes if precision != "float32" and n.index not in exact]
+        self._widths: dict[int, int] = {}
+        if self._on_tensorflow_cpu and precision != "float16":
+            self._widths = spare_widths(graph, {n.index for n in candidates if _is_wide_product(n)})
         self._reduced: set[int] = set()
-        for node in graph.nodes if precision != "float32" else ():
-            if node.index not in exact and (
-                not self._on_tensorflow_cpu or self._gains_on_cpu(node)
-            ):
+        for node in candidates:
+            if not self._on_tensorflow_cpu or self._gains_on_cpu(node):
                 self._reduced.add(node.index)
 
     def _gains_on_cpu(self, node: Node) -> bool:
-        """Only products gain. Elementwise ops and depthwise gradients take up to twice as long."""
-        from archspec.training.backends.tensorflow_kernels import VECTOR_CHANNELS
-
-        if node.op in ("conv", "conv_transpose", "dense"):
-            return node.shape[-1] >= _NARROWEST_REDUCED and node.activation in (None, "relu")
-        follows = any(source in self._reduced for source in node.inputs)
+        """Products gain, and what only moves memory. Other elementwise ops take twice as long."""
+        if node.op in _PRODUCTS:
+            return _is_wide_product(node)
+        if not any(source in self._reduced for source in node.inputs):
+            return False
+        fits = self._widths.get(node.inputs[0], node.shape[-1]) % VECTOR_CHANNELS["bfloat16"] == 0
         if node.op == "batch_norm":
-            return follows and node.shape[-1] % VECTOR_CHANNELS["bfloat16"] == 0
-        return (
-            follows
-            and (node.op in _INDIFFERENT or node.activation == "relu")
-            and not node.cost.params
-        )
+            return fits
+        if node.op == "depthwise_conv":
+            is_small = max(node.args["kernel_size"]) <= _LARGEST_FAST_DEPTHWISE
+            return fits and is_small and keeps_channels(node) and _is_undilated_2d(node)
+        return (node.op in _INDIFFERENT or node.activation in RECTIFIERS) and not node.cost.params
 
     def make(self, node: Node, layer_class: type, options: dict[str, Any]) -> Any:
         if node.index in self._reduced:
             options = options | {"dtype": f"mixed_{self.precision}"}
-        if self._on_tensorflow_cpu:
-            from archspec.training.backends.tensorflow_kernels import (
-                FastBatchNorm,
-                by_winograd,
-                for_small_maps,
-                split_by_group,
-            )
+        if not self._on_tensorflow_cpu:
+            return layer_class(**options)
+        from archspec.training.backends.tensorflow_cpu import batch_norm, channels, convolutions
 
-            if node.op == "batch_norm" and node.args["axis"] == -1:
-                self.chosen.add("fused batch norm")
-                layer_class = FastBatchNorm
-            elif node.op == "conv" and 1 < node.args["groups"] <= _MOST_SPLIT_GROUPS:
-                self.chosen.add("a convolution per group")
-                layer_class = split_by_group(layer_class)
-            elif has_kernel_for_small_maps(node):
-                if overhangs(self._graph, node):
-                    self.chosen.add("convolutions for small maps")
-                layer_class = for_small_maps(layer_class)
-            if self._suits_winograd(node):
-                self.chosen.add("Winograd convolutions")
-                layer_class = by_winograd(layer_class)
+        if node.op == "batch_norm" and node.args["axis"] == -1:
+            self.chosen.add("fused batch norm")
+            layer_class = batch_norm.FastBatchNorm
+        elif node.op in ("conv", "depthwise_conv"):
+            layer_class = convolutions.with_ways(layer_class)
+            width = self._widths.get(node.index, node.shape[-1])
+            options = options | {"ways": list(self._ways(node)), "width": width}
+        if node.index in self._widths:
+            self.chosen.add("spare channels")
+        elif node.inputs[0] in self._widths and keeps_channels(node):
+            layer_class = channels.without_spare_channels(layer_class, node.shape[-1])
         return layer_class(**options)
 
-    def _suits_winograd(self, node: Node) -> bool:
-        """Its costs are known for AVX2. Wider vectors make products cheaper, and not moves."""
-        from archspec.training.backends.winograd import gains
+    def _ways(self, node: Node) -> Iterator[Way]:
+        """Each decides again on the batch that it gets, which may hold shrunk pictures."""
+        from archspec.training.backends.tensorflow_cpu import (
+            convolutions,
+            gradients,
+            small_maps,
+            winograd,
+        )
 
-        has_narrow_vectors = cpu_has("avx2") and not cpu_has("avx512f")
+        if node.op == "conv" and node.args["groups"] > 1:
+            if node.args["groups"] <= _MOST_SPLIT_GROUPS:
+                self.chosen.add("a convolution per group")
+                yield convolutions.by_group
+            return
         batch = (self._batch_size, *self._graph.nodes[node.inputs[0]].shape)
+        has_slow_gradient = self._is_bfloat16(node) and _is_undilated_2d(node)
+        # AMX has a kernel of its own for filter gradients.
+        if has_slow_gradient and node.op == "conv" and not cpu_has("amx_bf16"):
+            if gradients.gains(node.args, batch, (self._batch_size, *node.shape)):
+                self.chosen.add("filter gradients as convolutions")
+            yield gradients.with_filter_gradient_by_convolution
+        if has_kernel_for_small_maps(node):
+            if overhangs(self._graph, node):
+                self.chosen.add("convolutions for small maps")
+            yield small_maps.convolve
+        if has_slow_gradient and node.op == "depthwise_conv" and max(node.args["strides"]) > 1:
+            yield gradients.with_exact_input_gradient
+        # Winograd's costs are known for AVX2. Wider vectors make products cheaper, and not moves.
+        has_narrow_vectors = cpu_has("avx2") and not cpu_has("avx512f")
         is_exact = node.op == "conv" and node.index not in self._reduced
-        return has_narrow_vectors and is_exact and gains(node.args, batch)
+        if has_narrow_vectors and is_exact and winograd.gains(node.args, batch):
+            self.chosen.add("Winograd convolutions")
+            yield winograd.convolve
+
+    def _is_bfloat16(self, node: Node) -> bool:
+        return self.precision == "bfloat16" and node.index in self._reduced
 
     def optimizer(self, name: str) -> Any:
         """The class that does what Keras's optimizer of this name does."""
         if self._on_tensorflow_cpu and name in ("SGD", "Adam"):
-            from archspec.training.backends import tensorflow_kernels
+            from archspec.training.backends.tensorflow_cpu import optimizers
 
             self.chosen.add("fused optimizer")
-            return getattr(tensorflow_kernels, f"Fused{name}")
+            return getattr(optimizers, f"Fused{name}")
         return getattr(keras.optimizers, name)
 
 
@@ -109,6 +139,15 @@ def start_epoch(seed: int, epoch: int) -> None:
     """
     if keras.backend.backend() == "torch":
         keras.utils.set_random_seed((seed + 1_000_003 * (epoch + 1)) % 2**32)
+
+
+def _is_wide_product(node: Node) -> bool:
+    is_wide = node.op in _PRODUCTS and node.shape[-1] >= _NARROWEST_REDUCED
+    return is_wide and node.activation in (None, *RECTIFIERS)
+
+
+def _is_undilated_2d(node: Node) -> bool:
+    return bool(node.args["dilation_rate"] == (1, 1))
 
 
 def _exact_nodes(graph: Graph) -> set[int]:

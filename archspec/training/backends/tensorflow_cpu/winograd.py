@@ -41,8 +41,9 @@ def gains(args: Args, shape: tuple[int, ...]) -> bool:
     return bool(direct > _LEAST_GAIN * points * (tiles * for_tile + for_kernel))
 
 
-def convolve(inputs: Any, kernel: Any) -> Any:
-    """With stride 1 and `same` padding."""
+def convolve(layer: Any, inputs: Any, kernel: Any) -> Any:
+    if None in inputs.shape or not gains(layer.get_config(), tuple(inputs.shape)):
+        return None
     (count, *sizes, _), (side, _, channels, filters) = inputs.shape, kernel.shape
     of_tile, of_kernel, of_patch = _bases(side)
     inward, outward = _Tiling(count, sizes, of_patch, side // 2), _Tiling(count, sizes, of_tile, 0)
