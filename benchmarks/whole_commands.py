@@ -39,6 +39,7 @@ def accuracy(folder, options):
             ours = run([*command, "--data", options.data, "--seed", seed, "--out", out])
             reached = json.loads((out / "metrics.json").read_text())["test_accuracy"]
             rows.append((float(theirs.output), theirs.seconds, reached, ours.seconds))
+            print(name, seed, *(f"{figure:.4g}" for figure in rows[-1]), file=sys.stderr)
         target, slow, reached, quick = map(statistics.mean, zip(*rows, strict=True))
         ratio = f"{slow / quick:.1f}x" if reached >= target else "not reached"
         print(
