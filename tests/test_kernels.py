@@ -87,6 +87,19 @@ def test_onednn_is_not_forced_where_its_kernels_are_slow(load, shape, step, suit
     assert suits_onednn_on_avx2(load({"input": shape, "learner": step}).graph) == suits
 
 
+@pytest.mark.parametrize("shape", [[7, 3], [5, 4, 3], [3, 4, 3, 2]], ids=str)
+def test_pointwise_convolutions_change_nothing(prepare, keras, shape):
+    learner = [
+        {"conv": {"filters": width, "kernel_size": 1, "activation": "tanh"}} for width in (5, 2)
+    ]
+    assert_steps_agree(*prepare(shape, learner), keras.optimizers.SGD(0.1))
+
+
+def test_causal_convolutions_change_nothing(prepare, keras):
+    conv = {"filters": 4, "kernel_size": 3, "padding": "causal", "dilation_rate": 2}
+    assert_steps_agree(*prepare([9, 2], [{"conv": conv}, "tanh"] * 2), keras.optimizers.SGD(0.1))
+
+
 def random_window(choose, paddings=("same", "valid")):
     return {
         "kernel_size": [choose.randint(1, 4), choose.randint(1, 4)],
@@ -167,8 +180,9 @@ def test_frozen_batch_norm_after_an_odd_width_keeps_its_statistics(prepare, kera
 @pytest.mark.usefixtures("on_tensorflow")
 def test_a_depthwise_block_of_odd_width_stays_in_bfloat16(prepare, keras):
     depthwise = {"depthwise_conv": {"kernel_size": 3, "strides": 2, "padding": "same"}}
-    learner = [{"conv": [24, 1]}, "batch_norm", "relu6", depthwise, "batch_norm"]
-    network, inputs, stepper = prepare([8, 8, 3], learner, "bfloat16")
+    on_a_small_map = {"depthwise_conv": {"kernel_size": 3, "padding": "same"}}
+    learner = [{"conv": [24, 1]}, "batch_norm", "relu6", depthwise, "batch_norm", on_a_small_map]
+    network, inputs, stepper = prepare([4, 4, 3], learner, "bfloat16")
     layers = [layer for layer in stepper.model.layers if layer.name.startswith("learner")]
-    assert [layer.compute_dtype for layer in layers] == ["bfloat16"] * 5
+    assert [layer.compute_dtype for layer in layers] == ["bfloat16"] * 6
     assert_steps_agree(network, inputs, stepper, keras.optimizers.SGD(0.1), tolerance=0.03)

@@ -99,6 +99,9 @@ class Kernels:
                 self.chosen.add("a convolution per group")
                 yield convolutions.by_group
             return
+        if node.op == "conv" and {*node.args["kernel_size"], *node.args["strides"]} == {1}:
+            self.chosen.add("1x1 convolutions as products")
+            yield convolutions.as_product
         batch = (self._batch_size, *self._graph.nodes[node.inputs[0]].shape)
         has_slow_gradient = self._is_bfloat16(node) and _is_undilated_2d(node)
         # AMX has a kernel of its own for filter gradients.

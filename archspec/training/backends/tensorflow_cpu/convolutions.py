@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from math import prod
 from typing import Any
 
 import keras
@@ -13,6 +14,7 @@ from archspec.training.backends.tensorflow_cpu.channels import TakesSpareChannel
 
 # From the layer, its input and its kernel to the convolution, or to None if it would not gain.
 Way = Callable[[Any, Any, Any], Any]
+_MOST_PRODUCT_ROWS = 20_000
 
 
 @cache
@@ -65,6 +67,14 @@ def margins(layer: Any, inputs: Any) -> list[tuple[int, int]]:
         before = max(0, total) // 2
         found.append((before, total - before))
     return found
+
+
+def as_product(layer: Any, inputs: Any, kernel: Any) -> Any:
+    """A 1x1 convolution is a matrix product, whose kernel costs less on few positions."""
+    if None in inputs.shape or prod(inputs.shape[:-1]) > _MOST_PRODUCT_ROWS:
+        return None
+    product = tf.reshape(inputs, (-1, inputs.shape[-1])) @ tf.reshape(kernel, kernel.shape[-2:])
+    return tf.reshape(product, (*inputs.shape[:-1], -1))
 
 
 def by_group(layer: Any, inputs: Any, kernel: Any) -> Any:

@@ -19,9 +19,13 @@ from archspec.training.backends.tensorflow_cpu.convolutions import (
 def convolve(layer: Any, inputs: Any, kernel: Any) -> Any:
     """With `same` padding."""
     sizes = inputs.shape[1:-1]
-    if prod(sizes) < prod(layer.kernel_size):  # most taps meet only padding
+    # A depthwise join is a broadcast product, which is slow in bfloat16.
+    joins_slowly = is_depthwise(layer) and inputs.dtype == tf.bfloat16 and max(layer.strides) == 1
+    most_taps_are_idle = prod(sizes) < prod(layer.kernel_size)
+    if most_taps_are_idle and (prod(sizes) == 1 or not joins_slowly):
         return _joined_directly(layer, inputs, kernel)
-    if is_depthwise(layer) or all(map(int.__le__, extents(layer), sizes)):
+    overhangs = any(extent > size for extent, size in zip(extents(layer), sizes, strict=True))
+    if not overhangs or (is_depthwise(layer) and not joins_slowly):
         return None
     padding = [(before, max(0, after)) for before, after in margins(layer, inputs)]
     return directly(layer, tf.pad(inputs, [(0, 0), *padding, (0, 0)]), kernel, "valid")
