@@ -315,6 +315,50 @@ def test_real_errors_pass_the_noise_filter(capfd):
     assert capfd.readouterr().err == "E0000 00:00:1 x.cc:1] no driver\n"
 
 
+def test_predict_labels_the_rows_of_a_table(train, cli):
+    x = np.random.default_rng(0).normal(size=(40, 3))
+    np.savez("table.npz", x_train=x, y_train=np.where(x[:, 0] > 0, "up", "down"))
+    spec = {"input": [3], "classifier": [{"dense": [2, "softmax"]}]}
+    run = train(data="table.npz", spec=spec, epochs=1)
+    chances = run.model.predict(x, verbose=0)
+    np.savez("named.npz", x_train=x[:2], X_test=np.asfortranarray(x))
+    np.savez_compressed("bare.npz", x)
+    for file in ("named.npz", "bare.npz"):
+        rows = list(csv.DictReader(cli("predict", "run", file, "--format=csv").stdout.splitlines()))
+        assert [(row["file"], int(row["sample"])) for row in rows] == [(file, i) for i in range(40)]
+        assert [row["label"] for row in rows] == [run.classes[i] for i in chances.argmax(1)]
+        assert [float(row["probability"]) for row in rows] == pytest.approx(chances.max(1))
+    assert "Sample" in cli("predict", "run", "bare.npz").stdout
+    with pytest.raises(ArchspecError, match="not trained on raw pixels"):
+        run.predict([tiny.photos("photos")])
+
+
+def test_predict_gives_pixels_in_an_array_the_labels_of_their_files(finished):
+    files = sorted(Path(tiny.photos("new", (1, 1, 1))).glob("*/*"))
+    np.savez("new.npz", x=[read_picture(file, (8, 8, 3), "pad").astype(float) for file in files])
+    first, *rows, last = finished.predict([files[0], "new.npz", files[2]])
+    assert [row["label"] for row in rows] == [file.parent.name for file in files]
+    for picture, row in ((first, rows[0]), (last, rows[2])):
+        assert picture["probability"] == pytest.approx(row["probability"])
+
+
+@pytest.mark.parametrize(
+    "arrays, message",
+    [
+        ({"x": np.full((2, 8, 8, 3), 0.5)}, "holds scaled values, and the training data raw"),
+        ({"x": np.ones((8, 8, 3), np.uint8)}, "has samples of 8.3, and the spec's input is 8.8.3"),
+        ({"x": np.ones((0, 8, 8, 3), np.uint8)}, "has no samples"),
+        ({"x": np.full((2, 8, 8, 3), np.nan)}, "NaN"),
+        ({"x": [None]}, "not an array of numbers"),
+        ({"a": [1], "b": [2]}, "has no x or x_test"),
+    ],
+)
+def test_predict_refuses_arrays_unlike_the_training_data(finished, arrays, message):
+    np.savez("new.npz", **arrays)
+    with pytest.raises(ArchspecError, match=message):
+        finished.predict(["new.npz"])
+
+
 def test_a_run_predicts_without_its_spec(load):
     run = load(tiny.SPEC).train(tiny.photos("photos"), epochs=1, quiet=True)
     expected = run.predict(["photos/red"])

@@ -145,12 +145,12 @@ def evaluate(run: str, data: str | None, as_json: bool) -> None:
 @click.argument("run")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @click.option(
-    "--top", type=click.IntRange(1), default=1, help="Show this many classes for each picture."
+    "--top", type=click.IntRange(1), default=1, help="Show this many classes for each sample."
 )
 @click.option("--format", "style", type=click.Choice(["table", "json", "csv"]), default="table")
 @json_option
 def predict(run: str, paths: tuple[str, ...], top: int, style: str, as_json: bool) -> None:
-    """Label picture files, and those in folders."""
+    """Label picture files, those in folders, and the samples of .npz files."""
     from archspec.runtime import own_the_process
     from archspec.views.tables import csv_table, print_table
 
@@ -161,20 +161,22 @@ def predict(run: str, paths: tuple[str, ...], top: int, style: str, as_json: boo
         raise ArchspecError("none of the files is a readable picture")
     if opened.record.synthetic:
         say(_SYNTHETIC_NOTE, err=True)
+    where = ["file", "sample"] if any("sample" in r for r in results) else ["file"]
     rows = [
-        (r["file"], guess["label"], guess["probability"])
+        (*(str(r.get(key, "")) for key in where), guess["label"], guess["probability"])
         for r in results
         for guess in r.get("top", [r])
     ]
+    columns = (*where, "label", "probability")
     if as_json or style == "json":
         print_json(results)
     elif style == "csv":
-        print_csv(csv_table(("file", "label", "probability"), rows))
+        print_csv(csv_table(columns, rows))
     else:
         print_table(
-            ("File", "Label", "Probability"),
-            [(f, label, f"{p:.1%}") for f, label, p in rows],
-            right=(2,),
+            [column.capitalize() for column in columns],
+            [(*cells, f"{chance:.1%}") for *cells, chance in rows],
+            right=(len(columns) - 1,),
             wrap=None,
         )
 

@@ -26,7 +26,7 @@ def from_arrays(
     layout: Layout,
 ) -> Samples:
     """`chunks` gives the inputs in pieces, which together have `shape`."""
-    _check_shape(origin, shape[1:], layout.input)
+    check_shape(origin, shape[1:], layout.input)
     count = shape[0]
     if targets.shape[:1] != (count,) or not count:
         raise ArchspecError(
@@ -34,20 +34,24 @@ def from_arrays(
         )
     labels, classes = _labels(origin, targets, class_names, layout.output)
 
-    def convert(facts: dict[str, Any]) -> Iterator[Array]:
-        are_pixels = is_picture_shape(layout.input) and _are_pixels(chunks())
-        for chunk in chunks():
-            with np.errstate(over="ignore"):
-                converted = chunk.astype(np.uint8 if are_pixels else np.float32)
-            if not np.isfinite(converted).all():
-                raise ArchspecError(
-                    f"{origin} has values that are NaN or infinite",
-                    "fill them in, or drop those samples",
-                )
-            yield converted
-
-    store = cached(origin, version, count, layout.input, convert)
+    store = cached(
+        origin, version, count, layout.input, lambda _: converted(origin, chunks, layout.input)
+    )
     return Samples(store, np.arange(count), labels, classes, str(store.facts["checksum"]))
+
+
+def converted(origin: str, chunks: Callable[[], Iterable[Array]], shape: Shape) -> Iterator[Array]:
+    """As uint8 if they are pixels, else as float32."""
+    are_pixels = is_picture_shape(shape) and _are_pixels(chunks())
+    for chunk in chunks():
+        with np.errstate(over="ignore"):
+            inputs = chunk.astype(np.uint8 if are_pixels else np.float32)
+        if not np.isfinite(inputs).all():
+            raise ArchspecError(
+                f"{origin} has values that are NaN or infinite",
+                "fill them in, or drop those samples",
+            )
+        yield inputs.reshape(-1, *shape)
 
 
 def _are_pixels(chunks: Iterable[Array]) -> bool:
@@ -62,10 +66,10 @@ def _are_pixels(chunks: Iterable[Array]) -> bool:
     return highest > 1
 
 
-def _check_shape(origin: str, found: Shape, wanted: Shape) -> None:
+def check_shape(origin: str, found: Shape, wanted: Shape, hint: str | None = None) -> None:
     if wanted in (found, (*found, 1)):
         return
-    hint = (
+    hint = hint or (
         "use --set "
         f"'input={show((*found, 1) if len(found) == 2 and len(wanted) == 3 else found or (1,))}'"
     )

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from archspec.data.arrays import as_name, from_arrays
+from archspec.data.arrays import as_name, check_shape, converted, from_arrays
 from archspec.data.cache import fingerprint
 from archspec.data.samples import SPLIT_NAMES, Array, Layout, Samples, Splits
 from archspec.diagnostics import ArchspecError, listing
@@ -35,7 +35,7 @@ class _Header(NamedTuple):
 
 def open_npz(path: Path, layout: Layout) -> Splits:
     with _reading(path), zipfile.ZipFile(path) as archive:
-        members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
+        members = _members(archive)
     splits = {}
     for suffix, split in SPLIT_NAMES.items():
         x, y = members.get(f"x_{suffix}"), members.get(f"y_{suffix}")
@@ -50,6 +50,28 @@ def open_npz(path: Path, layout: Layout) -> Splits:
             f"{path} has no x_train and y_train", f"it holds {listing(members or ['nothing'])}"
         )
     return splits
+
+
+def unlabelled(path: Path, shape: Shape) -> Iterator[Array]:
+    """The samples of `x`, or else of `x_test` or the only array, in chunks."""
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        members = _members(archive)
+        names = members if len(members) == 1 else ("x", "x_test", "x_testing")
+        name = next((name for name in names if name in members), None)
+        if name is None:
+            raise ArchspecError(
+                f"{path} has no x or x_test", f"it holds {listing(members or ['nothing'])}"
+            )
+        origin = f"{name} in {path}"
+        with _opened(archive, members[name], "buif") as (_, header):
+            check_shape(origin, header.shape[1:], shape, "its first axis must count the samples")
+        if not header.shape[0]:
+            raise ArchspecError(f"{origin} has no samples")
+        yield from converted(origin, partial(_chunks, archive, members[name]), shape)
+
+
+def _members(archive: zipfile.ZipFile) -> dict[str, str]:
+    return {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def make_plan(
     _check_outputs(graph, recipe, train)
     for name, part in (("validation", data.validation), ("test", data.test)):
         if part:
-            require_same_units(part, train.are_pixels, name)
+            require_same_units(part.are_pixels, train.are_pixels, f"the {name} data")
     statistics = measure(train)
     preparation = choose_preparation(graph, recipe["normalize"], train, statistics, earlier_model)
     if heads[0].kind == "scores":
@@ -74,12 +74,11 @@ def make_plan(
     )
 
 
-def require_same_units(samples: Samples, are_pixels: bool, name: str) -> None:
-    if samples.are_pixels != are_pixels:
+def require_same_units(are_pixels: bool, takes_pixels: bool, origin: str) -> None:
+    if are_pixels != takes_pixels:
         kinds = {True: "raw 0-255 pixels", False: "scaled values"}
         raise ArchspecError(
-            f"the {name} data holds {kinds[not are_pixels]}, "
-            f"and the training data {kinds[are_pixels]}",
+            f"{origin} holds {kinds[are_pixels]}, and the training data {kinds[takes_pixels]}",
             "store both in the same way",
         )
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from archspec import runtime
-from archspec.data.pictures import decode, pictures_under, report_unreadable
 from archspec.data.samples import Notify, Samples
 from archspec.data.sources import locate, open_source
 from archspec.data.splits import divide
 from archspec.data.synthetic import SYNTHETIC
 from archspec.diagnostics import ArchspecError, SpecError
 from archspec.language.compiler import compile_spec
+from archspec.training.labelling import Labeller
 from archspec.training.plan import require_same_units
 from archspec.training.progress import Progress
 from archspec.training.run_folder import METRICS, MODEL, SPEC, RunFolder, read_json
@@ -81,7 +81,7 @@ class Run:
         """Accuracy, loss and per-class figures on the test part of `data`, by default the run's."""
         source = self.record.data if data is None else locate(os.fspath(data))
         split, samples = self._unseen_samples(source)
-        require_same_units(samples, self.record.takes_pixels, split)
+        require_same_units(samples.are_pixels, self.record.takes_pixels, f"the {split} data")
         scores = score(self._predictor, samples.relabelled(self.classes, split))
         return {
             "data": source,
@@ -122,54 +122,21 @@ class Run:
     def predict(
         self, paths: Iterable[str | os.PathLike[str]], top: int = 1
     ) -> list[dict[str, Any]]:
-        """For each picture in these files and folders: `file`, `label` and `probability`.
+        """For each picture, and each sample of an `.npz`: `file`, `label` and `probability`.
 
-        A file that cannot be read has None for both, and an `error`.
+        A sample also has its row as `sample`. A picture that cannot be read has an `error`, and
+        None for its label and probability.
         """
         if not isinstance(top, Integral) or top < 1:
             raise ArchspecError(f"top must be a whole number of at least 1, not {top!r}")
-        shape, output, resize = self.record.layout
-        if not self.record.takes_pixels or np.prod(output[:-1]) > 1:
-            reason = (
-                "labels every position"
-                if self.record.takes_pixels
-                else "was not trained on raw pixels"
-            )
+        if np.prod(self.record.output[:-1]) > 1:
             raise ArchspecError(
-                f"predict gives pictures one label each, and {self.path} {reason}",
+                f"predict gives samples one label each, and {self.path} labels every position",
                 f"load {MODEL} in Keras, or export it",
             )
-        pictures = _pictures(paths)
-        unreadable: dict[str, str] = {}
-        chances = (
-            row
-            for chunk in decode(pictures, shape, resize, unreadable)
-            if len(chunk)
-            for row in self._predictor(chunk).reshape(len(chunk), -1)
-        )
-        rankings = iter(
-            [
-                [(self.classes[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:top]]
-                for row in chances
-            ]
-        )
-        report_unreadable(unreadable, self._notify)
-        results = []
-        for file in pictures:
-            if file in unreadable:
-                result: dict[str, Any] = {
-                    "file": file,
-                    "label": None,
-                    "probability": None,
-                    "error": unreadable[file],
-                }
-            else:
-                ranking = [
-                    {"label": label, "probability": chance} for label, chance in next(rankings)
-                ]
-                result = {"file": file, **ranking[0]} | ({"top": ranking} if top > 1 else {})
-            results.append(result | ({"synthetic": True} if self.record.synthetic else {}))
-        return results
+        given = list(map(str, [paths] if isinstance(paths, str | os.PathLike) else paths))
+        labeller = Labeller(self.record, lambda inputs: self._predictor(inputs), top)
+        return labeller.label(given, self._notify)
 
     def export(self, format: str, path: str | os.PathLike[str], *, force: bool = False) -> float:
         """Write `onnx`, `litert` or `savedmodel`. Returns the largest difference in its outputs."""
@@ -185,15 +152,3 @@ class Run:
         )
         own_files = RunFolder(self.path).files()
         return export(lambda: self.model, description, format, Path(path), own_files, force=force)
-
-
-def _pictures(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
-    found = []
-    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        if not os.path.exists(path):
-            raise ArchspecError(f"there is no file or folder '{path}'")
-        inside = list(pictures_under(path)) if os.path.isdir(path) else [path]
-        if not inside:
-            raise ArchspecError(f"{path} has no pictures")
-        found += inside
-    return found
