@@ -50,6 +50,7 @@ def test_kernels_larger_than_their_input_change_nothing(prepare, keras, seed):
 def test_winograd_convolutions_change_nothing(prepare, keras, monkeypatch, shape, side):
     """One widens and one narrows, which take mirrored forms."""
     monkeypatch.setattr("archspec.training.kernels.cpu_has", lambda flag: flag == "avx2")
+    monkeypatch.setattr("archspec.training.kernels.cpu_has_bfloat16", lambda: False)
     monkeypatch.setattr("archspec.training.backends.tensorflow_cpu.winograd._LEAST_GAIN", 0)
     learner = [{"conv": [filters, side, 1, "same"]} for filters in (7, 3)]
     network, inputs, stepper = prepare(shape, [learner[0], "tanh", learner[1], "tanh"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import keras
 
 from archspec.graph.ir import Graph, Node
-from archspec.hardware import cpu_has
+from archspec.hardware import cpu_has, cpu_has_bfloat16
 from archspec.runtime import Device
 from archspec.runtime.onednn import has_kernel_for_small_maps, overhangs
 from archspec.training.widths import RECTIFIERS, VECTOR_CHANNELS, keeps_channels, spare_widths
@@ -115,10 +115,10 @@ class Kernels:
             yield small_maps.convolve
         if has_slow_gradient and node.op == "depthwise_conv" and max(node.args["strides"]) > 1:
             yield gradients.with_exact_input_gradient
-        # Winograd's costs are known for AVX2. Wider vectors make products cheaper, and not moves.
-        has_narrow_vectors = cpu_has("avx2") and not cpu_has("avx512f")
+        # Winograd's costs are known for x86 without bfloat16. With it, few layers are in float32.
+        has_known_costs = cpu_has("avx2") and not cpu_has_bfloat16()
         is_exact = node.op == "conv" and node.index not in self._reduced
-        if has_narrow_vectors and is_exact and winograd.gains(node.args, batch):
+        if has_known_costs and is_exact and winograd.gains(node.args, batch):
             self.chosen.add("Winograd convolutions")
             yield winograd.convolve
 
