@@ -78,7 +78,8 @@ class Contest:
         changes = write_spec(case, spec)
         graph = archspec.load(spec).graph
         self.macs = graph.cost.macs
-        macs, most_steps = (4e13, 192) if options.gpu else (5e10, 16)
+        # An epoch begins while archspec still saves the last one, so it must be several steps long.
+        macs, most_steps = (4e13, 192) if options.gpu else (2e11, 48)
         steps = min(
             macs // (self.macs * case.batch), 2**26 // (case.size**2 * case.batch), most_steps
         )
