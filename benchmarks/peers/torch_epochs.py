@@ -25,7 +25,8 @@ def seconds(work, *arguments):
 def peak_flops():
     side = 16384 if DEVICE == "cuda" else 2048
     a = torch.randn(side, side, device=DEVICE).to(torch.bfloat16 if HAS_BFLOAT16 else torch.float32)
-    return 2 * side**3 / min(seconds(lambda: (a @ a)[0]) for _ in range(5))
+    # Enough turns to outlast a slow spell of a shared machine.
+    return 2 * side**3 / min(seconds(lambda: (a @ a)[0]) for _ in range(200))
 
 
 def main(name, stages, data, batch):
