@@ -6,6 +6,7 @@ import re
 import shutil
 import statistics
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 from measure import ARCHSPEC, medians, peer, run
@@ -93,7 +94,7 @@ def start(folder, options):
     ours += ["--out", folder / "starting", "--force"]
     uncached = ["sh", "-c", 'rm -rf "$ARCHSPEC_CACHE"; exec "$@"', "-", *ours]
     commands = {"Again, against arrays": (ours, peer("first_step.py", arrays))}
-    if not options.gpu:  # image_dataset_from_directory needs TensorFlow
+    if find_spec("tensorflow"):  # which image_dataset_from_directory needs
         commands = {
             "The first time": (uncached, peer("first_step.py", options.data / "train"))
         } | commands
