@@ -27,6 +27,7 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 os.environ["COLUMNS"] = "80"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests start ONNX Runtime themselves
 # Else it would depend on which network a test process happens to train first.
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
 

@@ -17,6 +17,7 @@ import tensorflow as tf
 
 from archspec.data.samples import Array
 from archspec.runtime.noise import without_noise
+from archspec.runtime.onnx_session import open_session
 from archspec.training.portable import portable
 
 DESCRIPTION_FILE = "archspec.json"
@@ -104,9 +105,7 @@ def _rewrite_missing_ops(graph: Any, nodes: list[Any]) -> Any:
 
 
 def _run_onnx(path: Path, inputs: Array) -> list[Array]:
-    import onnxruntime
-
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    session = open_session(path.read_bytes())
     return list(session.run(_output_names(len(session.get_outputs())), {"input": inputs}))
 
 

@@ -1,0 +1,19 @@
+"""Libraries that report on their use by default are kept from it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import tiny
+
+
+def test_onnx_runtime_leaves_no_identifier_and_no_reports(write):
+    home = Path("home").resolve()
+    home.mkdir()
+    # No setting that turns the reports off, such as CI, is passed on.
+    bare = {"PATH": os.environ["PATH"], "HOME": str(home)}
+    command = ["export", write(tiny.SPEC), "--untrained", "--format", "onnx", "-o", "net.onnx"]
+    subprocess.run([sys.executable, "-m", "archspec", *command], env=bare, check=True)
+    assert Path("net.onnx").exists()
+    assert not list(home.rglob("*onnxruntime*"))
