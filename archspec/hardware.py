@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -31,6 +32,11 @@ def cpu_has_bfloat16() -> bool:
 def cpu_name() -> str:
     model = re.search(r"model name\s*: (.*)", _cpu_info())
     return model[1] if model else platform.machine()
+
+
+def usable_cores() -> int:
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1)
+    return len(cores)
 
 
 def offers_gpu() -> bool:

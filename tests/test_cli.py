@@ -113,7 +113,6 @@ def test_the_shell_completes_specs(write):
 @pytest.mark.parametrize(
     ("module", "command", "line"),
     [
-        ("onnx", "export vgg16 --untrained --format onnx -o a", "pip install 'onnx>="),
         ("ai_edge_litert", "export vgg16 --untrained --format litert -o a", "'ai-edge-litert>="),
         ("jax", "train vgg16 --distributed", "pip install 'jax>="),
         (

@@ -66,6 +66,30 @@ def test_exif_rotation_is_applied():
     np.testing.assert_array_equal(read_picture("a.png", (8, 8, 3), "crop"), upright)
 
 
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("channels", pictures.MODES)
+@pytest.mark.parametrize("options", [{}, {"subsampling": 0}, {"progressive": True}], ids=str)
+def test_a_jpeg_of_the_right_size_has_pillows_pixels(mode, channels, options):
+    noise = np.random.default_rng(0).integers(0, 256, (19, 13, 3), "uint8")
+    Image.fromarray(noise).convert(mode).save("a.jpg", **options)
+    expected = np.atleast_3d(Image.open("a.jpg").convert(pictures.MODES[channels]))
+    np.testing.assert_array_equal(read_picture("a.jpg", expected.shape, "crop"), expected)
+
+
+def test_a_jpeg_of_the_right_size_is_still_turned_or_refused():
+    image, exif = Image.linear_gradient("L").resize((16, 16)), Image.Exif()
+    exif[0x0112] = 3  # "it is upside down"
+    for turn in ({"exif": exif}, {"xmp": b'<x tiff:Orientation="3"/>'}):
+        image.rotate(180).save("a.jpg", **turn)
+        np.testing.assert_allclose(
+            read_picture("a.jpg", (16, 16, 1), "crop")[..., 0], image, atol=4
+        )
+    image.save("a.jpg")
+    os.truncate("a.jpg", os.path.getsize("a.jpg") - 8)
+    with pytest.raises(OSError, match="truncated"):
+        read_picture("a.jpg", (16, 16, 1), "crop")
+
+
 def test_resize_modes():
     wide = np.full((8, 32), 200, "uint8")
     wide[:, :8] = 100

@@ -6,12 +6,14 @@ import os
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from archspec.data.cache import cached, fingerprint
@@ -39,6 +41,9 @@ _NOT_PICTURES = (
     ".aae",
 )
 _CHUNK_BYTES, _CHUNKS_AHEAD = 2**20, 48
+_JPEG_HEADER_BYTES, _EXIF_OR_XMP = 2**14, b"\xff\xe1"
+# From these colours to this many channels, both decoders give the same pixels.
+_JPEG_TARGETS = {("YCbCr", 3): "RGB", ("Gray", 3): "RGB", ("Gray", 1): "GRAY"}
 _FROM_16_BITS = (np.arange(2**16) / 257).round().astype(np.uint8)
 
 
@@ -77,6 +82,24 @@ def pictures_under(folder: str | Path, seen: set[str] | None = None) -> Iterator
 
 def read_picture(path: str, shape: Shape, resize: str) -> Array:
     """Upright, 8 bits a channel, over white where it is transparent, and fitted to `shape`."""
+    ready = _ready_jpeg(path, shape)
+    return _fitted(path, shape, resize) if ready is None else ready
+
+
+def _ready_jpeg(path: str, shape: Shape) -> Array | None:
+    """One that needs no turning or fitting. If it is small, Pillow takes five times as long."""
+    height, width, channels = shape
+    with open(path, "rb") as file:
+        content = file.read(prod(shape) + _JPEG_HEADER_BYTES)
+    with suppress(ValueError):  # it is no JPEG, is damaged, or is longer than what was read
+        *size, colours, _ = simplejpeg.decode_jpeg_header(content)
+        target = _JPEG_TARGETS.get((colours, channels))
+        if target and size == [height, width] and _EXIF_OR_XMP not in content:
+            return np.asarray(simplejpeg.decode_jpeg(content, target))
+    return None
+
+
+def _fitted(path: str, shape: Shape, resize: str) -> Array:
     height, width, channels = shape
     with Image.open(path, formats=_FORMATS) as opened:
         side = 2 * max(height, width)

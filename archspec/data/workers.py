@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from archspec.hardware import usable_cores
+
 T = TypeVar("T")
 
 
@@ -34,10 +36,9 @@ def prefetched(
 
 def all_cores(tasks: int) -> Executor:
     """Small pictures decode mostly in Python, which threads cannot share. Forking can, if safe."""
-    count = max(1, min(16, os.cpu_count() or 1, tasks))
-    is_safe = (
-        sys.platform == "linux" and "keras" not in sys.modules and threading.active_count() == 1
-    )
+    count = max(1, min(16, usable_cores(), tasks))
+    has_threads = threading.active_count() > 1 or {"keras", "onnxruntime"} & sys.modules.keys()
+    is_safe = sys.platform == "linux" and not has_threads
     if not is_safe or count == 1:
         return ThreadPoolExecutor(count)
     return ProcessPoolExecutor(count, multiprocessing.get_context("fork"), end_with_parent)

@@ -1,4 +1,4 @@
-"""Writes and runs each export format, through TensorFlow."""
+"""Writes and runs each export format."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from archspec.data.samples import Array
+from archspec.keras_bridge.builder import save_model
+from archspec.onnx_bridge.session import open_session
+from archspec.onnx_bridge.translation import onnx_file, output_names
 from archspec.runtime.noise import without_noise
-from archspec.runtime.onnx_session import open_session
 from archspec.training.portable import portable
 
 DESCRIPTION_FILE = "archspec.json"
-_OPSET = 17
 
 
 class Converter(NamedTuple):
@@ -45,10 +45,6 @@ def only_errors() -> Iterator[None]:
         logging.disable(level)
 
 
-def _output_names(count: int) -> list[str]:
-    return ["output", *(f"aux_{number}" for number in range(1, count))]
-
-
 def _signature(model: keras.Model) -> list[Any]:
     return [tf.TensorSpec(model.input_shape, tf.float32, "input")]
 
@@ -56,13 +52,13 @@ def _signature(model: keras.Model) -> list[Any]:
 def _serving(model: keras.Model) -> Callable[[Any], dict[str, Any]]:
     def serve(input: Any) -> dict[str, Any]:
         outputs = tf.nest.flatten(model(input, training=False))
-        return dict(zip(_output_names(len(outputs)), outputs, strict=True))
+        return dict(zip(output_names(len(outputs)), outputs, strict=True))
 
     return serve
 
 
 def _in_order(outputs: dict[str, Any]) -> list[Array]:
-    return [keras.ops.convert_to_numpy(outputs[name]) for name in _output_names(len(outputs))]
+    return [keras.ops.convert_to_numpy(outputs[name]) for name in output_names(len(outputs))]
 
 
 def _write_saved_model(model: keras.Model, description: str, path: Path) -> None:
@@ -80,33 +76,13 @@ def _run_saved_model(path: Path, inputs: Array) -> list[Array]:
 
 
 def _write_onnx(model: keras.Model, description: str, path: Path) -> None:
-    import onnx
-    import tf2onnx
-
-    converted, _ = tf2onnx.convert.from_function(
-        tf.function(_serving(portable(model)), autograph=False),
-        _signature(model),
-        opset=_OPSET,
-        custom_rewriter=[_rewrite_missing_ops],
-    )
-    onnx.helper.set_model_props(converted, {"archspec": description})
-    path.write_bytes(converted.SerializeToString())
-
-
-def _rewrite_missing_ops(graph: Any, nodes: list[Any]) -> Any:
-    """GELU needs `1 - erf(x)` and CELU `exp(x) - 1`, each one op in TensorFlow alone."""
-    for node in nodes:
-        if node.type in ("Erfc", "Expm1"):
-            one = graph.make_const(f"{node.name}/one", np.ones((), np.float32)).output[0]
-            inner = graph.make_node(node.type[:3], node.input).output[0]
-            graph.replace_inputs(node, [one, inner] if node.type == "Erfc" else [inner, one])
-            node.type = "Sub"
-    return graph.get_nodes()
+    save_model(model, saved := path.with_name("model.keras"))
+    path.write_bytes(onnx_file(saved, {"archspec": description}))
 
 
 def _run_onnx(path: Path, inputs: Array) -> list[Array]:
     session = open_session(path.read_bytes())
-    return list(session.run(_output_names(len(session.get_outputs())), {"input": inputs}))
+    return list(session.run(output_names(len(session.get_outputs())), {"input": inputs}))
 
 
 def _write_litert(model: keras.Model, description: str, path: Path) -> None:

@@ -18,9 +18,9 @@ from archspec import files, runtime
 from archspec.data.samples import Array
 from archspec.diagnostics import ArchspecError, install_hint
 
-# By format: the modules that it needs beyond TensorFlow. Each format's extra has its name.
+# By format: the modules that it needs beyond TensorFlow. The extra that has them has its name.
 FORMATS = {
-    "onnx": ("onnx", "onnxruntime", "tf2onnx"),
+    "onnx": (),
     "litert": ("ai_edge_litert",),
     "savedmodel": (),
 }

@@ -12,14 +12,13 @@ from keras import layers, ops
 from archspec import runtime
 from archspec.data.samples import Array
 from archspec.training.backends import backend
+from archspec.training.scores import for_each_class
 
 _FOLDABLE = (layers.Conv1D, layers.Conv2D, layers.Conv3D, layers.Dense, layers.DepthwiseConv2D)
 _GPU_BATCH_FACTOR = 4  # no activations are kept, so this fits wherever a training batch did
 
 
 class Predictor:
-    """Gives a probability for each class, also where the model has one sigmoid for two."""
-
     def __init__(self, model: keras.Model, batch_size: int) -> None:
         self._is_gpu = runtime.start_keras().is_gpu
         self.batch_size = batch_size * (_GPU_BATCH_FACTOR if self._is_gpu else 1)
@@ -44,8 +43,7 @@ class Predictor:
         # A short batch is filled up, since its size would need a compilation of its own.
         batches = np.resize(inputs, (-(-len(inputs) // self._rows), self._rows, *inputs.shape[1:]))
         results = backend().fetch([self._compiled(*state, batch) for batch in batches])
-        chances = np.concatenate(results)[: len(inputs)]
-        return np.concatenate([1 - chances, chances], -1) if chances.shape[-1] == 1 else chances
+        return for_each_class(np.concatenate(results)[: len(inputs)])
 
     def _probabilities(self, trainable: Any, others: Any, inputs: Any) -> Any:
         assert self._folded

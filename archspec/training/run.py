@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from archspec import runtime
+from archspec import hardware, runtime
 from archspec.data.samples import Notify, Samples
 from archspec.data.sources import locate, open_source
 from archspec.data.splits import divide
@@ -23,10 +23,7 @@ from archspec.training.labelling import Labeller
 from archspec.training.plan import require_same_units
 from archspec.training.progress import Progress
 from archspec.training.run_folder import METRICS, MODEL, SPEC, RunFolder, read_json
-from archspec.training.scores import score
-
-if TYPE_CHECKING:
-    from archspec.training.inference import Predictor
+from archspec.training.scores import Predicts, score
 
 
 class Run:
@@ -71,11 +68,21 @@ class Run:
         return load_model(self.path / MODEL)
 
     @cached_property
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> Predicts:
+        batch_size = self.record.recipe["batch_size"]
+        # PyTorch's bicubic enlarging is not that of the others.
+        if not hardware.offers_gpu() and "torch" not in self.record.versions:
+            from archspec.keras_bridge.model_file import UNREADABLE
+            from archspec.onnx_bridge.saved import Untranslatable
+            from archspec.training.saved_inference import SavedPredictor
+
+            # Keras runs what else a user may have saved here, and says what is wrong with a file.
+            with suppress(Untranslatable, ArchspecError, *UNREADABLE):
+                return SavedPredictor(self.path / MODEL, batch_size)
         model = self.model
         from archspec.training.inference import Predictor
 
-        return Predictor(model, self.record.recipe["batch_size"])
+        return Predictor(model, batch_size)
 
     def evaluate(self, data: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         """Accuracy, loss and per-class figures on the test part of `data`, by default the run's."""

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from archspec.data.samples import Array, Samples
 from archspec.data.workers import prefetched
 
-if TYPE_CHECKING:
-    from archspec.training.inference import Predictor
-
 _MISTAKES_KEPT = 24
+
+
+class Predicts(Protocol):
+    """Gives a probability for each class."""
+
+    batch_size: int
+
+    def __call__(self, inputs: Array) -> Array: ...
+
+
+def for_each_class(chances: Array) -> Array:
+    """A model may have one sigmoid for two classes."""
+    return np.concatenate([1 - chances, chances], -1) if chances.shape[-1] == 1 else chances
 
 
 class Mistake(NamedTuple):
@@ -63,7 +73,7 @@ class Scores:
         }
 
 
-def score(predictor: Predictor, samples: Samples) -> Scores:
+def score(predictor: Predicts, samples: Samples) -> Scores:
     count, batch_size = len(samples.classes), predictor.batch_size
     outcomes: Counter[tuple[int, int]] = Counter()
     loss = 0.0
