@@ -14,6 +14,7 @@ from PIL import Image
 
 # Epochs of its own recipe in Keras, and of the fast one in archspec.
 EPOCHS = {"lab_maxpool": (3, 1), "lab_featurepool": (3, 1), "custom_vgg": (5, 1)}
+PREDICTING = ("lab_maxpool", "custom_vgg", "minigooglenet")
 GPU_EPOCHS = {"minigooglenet": (8, 3)}
 # archspec's own command, ended after its first step as the peer is.
 FIRST_STEP = """
@@ -61,24 +62,25 @@ def _compare(commands, repeats):
 
 
 def prediction(folder, options):
-    print("\n| `lab_maxpool` | archspec | Keras | Sooner |\n|---|--:|--:|--:|")
-    out, test = folder / "predicting", options.data / "test"
-    short = ["--epochs", 1, "--set", "train.subset=200"]
-    run([*ARCHSPEC, "train", "lab_maxpool", *short, "--data", options.data, "--out", out])
-    one, model = next(test.glob("*/*.jpg")), out / "model.keras"
-    commands = {
-        "`predict`, the test files": (
-            [*ARCHSPEC, "predict", out, test],
-            peer("predict.py", model, test),
-        ),
-        "`evaluate`, the same": ([*ARCHSPEC, "evaluate", out], peer("predict.py", model, test)),
-        # Left to TensorFlow's default, as oneDNN can be very slow on one picture.
-        "`predict`, one file": (
-            [*ARCHSPEC, "predict", out, one],
-            peer("predict.py", model, one)[2:],
-        ),
-    }
-    _compare(commands, 1 if options.gpu else options.repeats)
+    print("\n| Whole commands | archspec | Keras | Sooner |\n|---|--:|--:|--:|")
+    test = options.data / "test"
+    for name in ["lab_maxpool"] if options.gpu else PREDICTING:
+        if not re.search(options.only, name):
+            continue
+        out, short = folder / name, ["--epochs", 1, "--set", "train.subset=200"]
+        run([*ARCHSPEC, "train", name, *short, "--data", options.data, "--out", out])
+        one, model = next(test.glob("*/*.jpg")), out / "model.keras"
+        theirs = peer("predict.py", model, test)
+        commands = {
+            f"`{name}`: `predict`, the test files": ([*ARCHSPEC, "predict", out, test], theirs),
+            f"`{name}`: `evaluate`, the same": ([*ARCHSPEC, "evaluate", out], theirs),
+            # Left to TensorFlow's default, as oneDNN can be very slow on one picture.
+            f"`{name}`: `predict`, one file": (
+                [*ARCHSPEC, "predict", out, one],
+                peer("predict.py", model, one)[2:],
+            ),
+        }
+        _compare(commands, 1 if options.gpu else options.repeats)
 
 
 def start(folder, options):
@@ -92,12 +94,12 @@ def start(folder, options):
     )
     ours = [sys.executable, "-c", FIRST_STEP, "train", "lab_maxpool", "--data", options.data]
     ours += ["--out", folder / "starting", "--force"]
-    uncached = ["sh", "-c", 'rm -rf "$ARCHSPEC_CACHE"; exec "$@"', "-", *ours]
+    new_cache = 'ARCHSPEC_CACHE=$(mktemp -d "$ARCHSPEC_CACHE/XXXXXX") exec "$@"'
+    uncached = ["sh", "-c", new_cache, "-", *ours]
+    run(ours)
     commands = {"Again, against arrays": (ours, peer("first_step.py", arrays))}
     if find_spec("tensorflow"):  # which image_dataset_from_directory needs
         commands = {
             "The first time": (uncached, peer("first_step.py", options.data / "train"))
         } | commands
-    else:
-        run(ours)
     _compare(commands, 1 if options.gpu else options.repeats)

@@ -87,6 +87,15 @@ def in_memory(inputs, labels):
     return Samples(inputs, np.arange(len(labels)), np.array(labels), classes, "")
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_statistics_are_exact(dtype):
+    """The largest deviations there are, in many small samples."""
+    values = np.random.default_rng(0).choice([0, 255], (5000, 2, 3)).astype(dtype)
+    found = measure(in_memory(values, [0] * len(values)))
+    np.testing.assert_allclose(found.mean, values.mean((0, 1), np.float64), rtol=1e-12)
+    np.testing.assert_allclose(found.std, values.std((0, 1), np.float64), rtol=1e-12)
+
+
 def split(labels, share=0.1, seed=0, subset=None):
     samples = in_memory(np.zeros((len(labels), 1)), labels)
     return divide({"train": lambda: samples}, subset=subset, held_out=share, seed=seed)

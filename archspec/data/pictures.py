@@ -89,7 +89,7 @@ def read_picture(path: str, shape: Shape, resize: str) -> Array:
 def _ready_jpeg(path: str, shape: Shape) -> Array | None:
     """One that needs no turning or fitting. If it is small, Pillow takes five times as long."""
     height, width, channels = shape
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         content = file.read(prod(shape) + _JPEG_HEADER_BYTES)
     with suppress(ValueError):  # it is no JPEG, is damaged, or is longer than what was read
         *size, colours, _ = simplejpeg.decode_jpeg_header(content)

@@ -20,11 +20,14 @@ def measure(samples: Samples) -> Statistics:
     total, squares = np.zeros_like(first), np.zeros_like(first)
     lowest, highest = np.inf, -np.inf
     step = max(1, 2**18 // prod(first.shape))
+    origin = first
+    if samples.are_pixels:  # float32 is faster, and exact for so few squares of 8 bits
+        origin, step = first.astype(np.float32), min(step, 2**8)
     for start in range(0, len(samples), step):
         chunk = samples.inputs(slice(start, start + step))
         lowest, highest = min(lowest, float(chunk.min())), max(highest, float(chunk.max()))
         # Sums are taken around the first sample, so that a large offset costs no precision.
-        deviations = chunk - first
+        deviations = chunk - origin
         total += deviations.sum(0)
         squares += np.einsum("n...,n...->...", deviations, deviations)
     shift = total / len(samples)

@@ -68,7 +68,7 @@ def _import_keras() -> Device:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    with without_noise(), _without_collecting():
+    with without_noise(), _without_collecting(), _without_plotting():
         try:
             import keras
         except ModuleNotFoundError as error:  # keras.json can name a backend too
@@ -112,6 +112,19 @@ def _without_collecting() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def _without_plotting() -> Iterator[None]:
+    """Keras imports pyplot if it can, for galleries that no command draws: 0.5 s."""
+    if not _is_own_process or "matplotlib" in sys.modules:
+        yield
+        return
+    sys.modules["matplotlib"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["matplotlib"]
 
 
 def _find_gpu(backend: str) -> tuple[str, float, int] | None:

@@ -219,7 +219,6 @@ def _run(
 ) -> None:
     import keras
 
-    from archspec.training.conclusion import conclude
     from archspec.training.feed import Feed
     from archspec.training.loop import Loop
     from archspec.training.models import FastModel, plain_model
@@ -269,6 +268,8 @@ def _run(
     if writes:
         _begin(network, folder, record, is_resumed)
     loop.run()
+    from archspec.training.conclusion import conclude  # its charts take 0.4 s to import
+
     conclude(network, loop)
 
 
