@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import os
-import platform
 import re
 import sys
 from collections.abc import Iterator
@@ -18,6 +16,7 @@ from archspec import hardware
 from archspec.data.cache import cache_folder
 from archspec.diagnostics import ArchspecError, install_hint
 from archspec.graph.ir import Graph
+from archspec.runtime.allocator import keep_freed_memory
 from archspec.runtime.noise import without_noise
 from archspec.runtime.onednn import needs_onednn, suits_onednn_on_avx2
 
@@ -43,7 +42,7 @@ def own_the_process() -> None:
     """Allow tuning that a caller's own code should not have to live with."""
     global _is_own_process
     _is_own_process = True
-    _keep_freed_memory()
+    keep_freed_memory()
 
 
 def start_keras(graph: Graph | None = None, batch_size: int = 2, *, trains: bool = True) -> Device:
@@ -174,15 +173,3 @@ def unused_gpu(device: Device) -> str | None:
         f"{device.backend} cannot use {first_line.partition(' (UUID')[0]}, "
         f"so training uses the CPU; {remedy}"
     )
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse a step's buffers, where it would map and zero them anew: 5% of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3
-        for option, size in (
-            (trim_threshold, 2**31 - 1),
-            (top_pad, 2**26),
-            (mmap_threshold, 2**25),
-        ):
-            ctypes.CDLL(None).mallopt(option, size)

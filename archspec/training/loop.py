@@ -11,11 +11,12 @@ import numpy as np
 
 from archspec.diagnostics import ArchspecError
 from archspec.keras_bridge.builder import save_model
+from archspec.runtime.allocator import release_freed_memory
 from archspec.training.calibration import Calibration
 from archspec.training.feed import Feed
 from archspec.training.inference import Predictor
 from archspec.training.kernels import start_epoch
-from archspec.training.models import Weights, write_weights
+from archspec.training.models import Weights, read_weights, write_weights
 from archspec.training.progress import Progress
 from archspec.training.run_folder import MODEL, Checkpoint, History, Record, RunFolder
 from archspec.training.schedules import learning_rate
@@ -53,7 +54,8 @@ class Loop:
         self.history, self.best = checkpoint.history, checkpoint.best
         # The run may have ended between the checkpoint and these files.
         if self.history and self.folder:
-            self._save_model(self.best)
+            self._use(self.best)
+            save_model(self.plain, self.folder.path / MODEL)
             self.folder.write_history(self.history)
 
     def run(self) -> None:
@@ -65,6 +67,7 @@ class Loop:
         ):
             while len(self.history) < recipe["epochs"] and not self._has_stalled():
                 row = self._train_epoch(len(self.history))
+                release_freed_memory()
                 self._finish_epoch(row)
                 self.progress.epoch_done(row)
         self._use(self.best)
@@ -74,11 +77,6 @@ class Loop:
         self._wait_for_saving()
         write_weights(self.plain, weights)
         self.predictor.refresh()
-
-    def _save_model(self, weights: Weights) -> None:
-        assert self.folder
-        write_weights(self.plain, weights)
-        save_model(self.plain, self.folder.path / MODEL)
 
     def _wait_for_saving(self) -> None:
         if self._saving:
@@ -123,9 +121,9 @@ class Loop:
         }
 
     def _finish_epoch(self, row: dict[str, Any]) -> None:
-        weights = self.stepper.weights(self._calibration.statistics())
+        self._use(self.stepper.weights(self._calibration.statistics()))
+        weights = read_weights(self.plain)  # where these are views, the best take no more memory
         if validation := self.plan.data.validation:
-            self._use(weights)
             scores = score(self.predictor, validation)
             row |= {"val_loss": scores.loss, "val_accuracy": scores.accuracy}
         values = [
@@ -144,10 +142,9 @@ class Loop:
             self.best = weights
         if not self.folder:
             return
-        self._wait_for_saving()
         self.folder.write_checkpoint(Checkpoint(self.history, self.stepper.state(), self.best))
         if is_best:  # the checkpoint has these weights too, so the next epoch need not wait
-            self._saving = self._saver.submit(self._save_model, weights)
+            self._saving = self._saver.submit(save_model, self.plain, self.folder.path / MODEL)
         self.folder.write_history(self.history)
 
     def _diverged(self, message: str) -> ArchspecError:
