@@ -17,11 +17,11 @@ from measure import ARCHSPEC, run
 from PIL import Image
 
 LAYERS, FILES, CLASSES, VARIANTS, RUNS = 100, 2000, 1000, 100, 2
-# The Python calls are timed from inside, once Keras has started.
+# The Python calls are timed from inside, and those that need Keras once it has started.
 CALL = """
 import sys, time, archspec
 code = sys.argv[1]
-if "open_run" in code or "keras" in code or "train" in code:
+if "keras" in code or "train" in code:
     archspec.load("lab_template").to_keras()
 start = time.perf_counter()
 exec(code)

@@ -17,3 +17,18 @@ def test_onnx_runtime_leaves_no_identifier_and_no_reports(write):
     subprocess.run([sys.executable, "-m", "archspec", *command], env=bare, check=True)
     assert Path("net.onnx").exists()
     assert not list(home.rglob("*onnxruntime*"))
+
+
+def test_hugging_face_is_told_nothing_about_the_user():
+    script = """if True:
+        import archspec
+        try:
+            network = archspec.load("resnet18")
+            network.train("synthetic", out="run", weights="imagenet")
+        except archspec.ArchspecError as error:
+            from huggingface_hub import constants
+            print(constants.HF_HUB_DISABLE_TELEMETRY, error)
+    """
+    offline = {"PATH": os.environ["PATH"], "HOME": os.getcwd(), "HF_HUB_OFFLINE": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=offline, text=True)
+    assert printed.startswith("True ") and "cannot download" in printed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -46,6 +47,7 @@ def normalising_model(graph: Graph, mean: Any, std: Any, name: str) -> keras.Mod
 
 def _timm_weights(repository: str) -> list[list[Any]]:
     """A ResNet's, in the order of its spec's layers."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read once, as the library starts
     import huggingface_hub
     from safetensors.numpy import load_file
 
