@@ -1,5 +1,6 @@
 """Times whole commands, in turns, so that a ratio is taken within one run."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -10,10 +11,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+import archspec
 from archspec.hardware import cpu_has_bfloat16, cpu_name
 
 ARCHSPEC = [sys.executable, "-m", "archspec"]
 PEERS = Path(__file__).resolve().parent / "peers"
+# As pip does when it installs, and has done for the peers' libraries.
+compileall.compile_dir(Path(archspec.__file__).parent, quiet=1)
 
 
 class Result(NamedTuple):

@@ -28,6 +28,7 @@ _UNTRAINED_MARK = b"Built by archspec, with untrained weights."
 @force_option("a file that build did not write")
 def build(spec: str, assignments: tuple[str, ...], output: Path | None, force: bool) -> None:
     """Build the Keras model, save it and print its summary."""
+    from archspec.runtime import own_the_process
     from archspec.views.summary import print_summary
 
     if output and output.suffix != ".keras":
@@ -40,6 +41,7 @@ def build(spec: str, assignments: tuple[str, ...], output: Path | None, force: b
         force=force or _is_untrained(output),
         why=" and may hold trained weights",
     )
+    own_the_process()
     model = network.to_keras()
     with files.replacing(output) as scratch:
         model.save(scratch)
