@@ -121,16 +121,14 @@ class Loop:
         }
 
     def _finish_epoch(self, row: dict[str, Any]) -> None:
-        self._use(self.stepper.weights(self._calibration.statistics()))
+        weights = self.stepper.weights(self._calibration.statistics())
+        is_finite = all(np.isfinite(w).all() for layer in weights.values() for w in layer.values())
+        self._use(weights)
         weights = read_weights(self.plain)  # where these are views, the best take no more memory
         if validation := self.plan.data.validation:
             scores = score(self.predictor, validation)
             row |= {"val_loss": scores.loss, "val_accuracy": scores.accuracy}
-        values = [
-            row.get("val_loss", 0),
-            *(value for layer in weights.values() for value in layer.values()),
-        ]
-        if not all(np.isfinite(value).all() for value in values):
+        if not (is_finite and np.isfinite(row.get("val_loss", 0))):
             raise self._diverged(
                 f"the model's values became NaN or infinite in epoch {row['epoch']}"
             )
