@@ -19,7 +19,7 @@ from archspec.onnx_bridge.saved import Untranslatable
 from archspec.onnx_bridge.translation import onnx_file, onnx_session
 
 
-def assert_agrees(network, keras, tolerance=1e-4):
+def assert_agrees(network, keras):
     """With weights that are neither 0 nor 1, as those hide mistakes."""
     model, choose = network.to_keras(), np.random.default_rng(0)
     for weight in model.weights:
@@ -33,7 +33,7 @@ def assert_agrees(network, keras, tolerance=1e-4):
     outputs = onnx_session(Path("model.keras")).run(None, {"input": inputs})
     for actual, tensor in zip(outputs, keras.tree.flatten(model(inputs)), strict=True):
         expected = keras.ops.convert_to_numpy(tensor)
-        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, strict=True)
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4, strict=True)
 
 
 @pytest.mark.parametrize("rank", [1, 2, 3])

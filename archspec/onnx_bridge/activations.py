@@ -5,20 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from math import sqrt
 
+from archspec.onnx_bridge.saved import Layer
 from archspec.onnx_bridge.tensors import Tensor
+
+
+def activated(layer: Layer, x: Tensor) -> Tensor:
+    return _ACTIVATIONS[layer.config["activation"]](x)
 
 
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
     return x.op("Softmax", axis=x.axis(axis))
 
 
-def relu(x: Tensor, max_value: float | None, negative_slope: float, threshold: float) -> Tensor:
+def relu(layer: Layer, x: Tensor) -> Tensor:
+    max_value, threshold = layer.config["max_value"], layer.config["threshold"]
+    negative_slope: float = layer.config["negative_slope"]
     above = x.op("ThresholdedRelu", alpha=float(threshold)) if threshold else x
     if max_value is not None:
         above = above.clipped(0, max_value)
     elif not threshold:
         above = x.op("Relu")
-    return above - (-x + threshold).op("Relu") * negative_slope if negative_slope else above
+    return above - (-x + float(threshold)).op("Relu") * negative_slope if negative_slope else above
 
 
 def _sparse_plus(x: Tensor) -> Tensor:
@@ -35,7 +42,7 @@ def _sparsemax(x: Tensor) -> Tensor:
     return (x - ((sums - 1) / counts).op("ReduceMax", axes=[-1])).op("Relu")
 
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "celu": lambda x: x.op("Elu"),  # the same, as its alpha is 1
     "elu": lambda x: x.op("Elu"),
     "exponential": lambda x: x.op("Exp"),

@@ -14,18 +14,13 @@ from archspec.onnx_bridge.tensors import Tensor
 def _dense(layer: Layer, x: Tensor) -> Tensor:
     kernel, *bias = layer.weights()
     product = x.channels_last().op("MatMul", x.floats(kernel))
-    return spatial.activated(layer, product + bias[0] if bias else product)
+    return activations.activated(layer, product + bias[0] if bias else product)
 
 
 def _layer_scale(layer: Layer, x: Tensor) -> Tensor:
     if not re.fullmatch(r"(\w+(\w)),\2->\1", layer.config["equation"]):
         raise Untranslatable(f"its layer '{layer.name}' does more than scale channels")
-    return spatial.activated(layer, x * layer.weights()[0])
-
-
-def _relu(layer: Layer, x: Tensor) -> Tensor:
-    config = layer.config
-    return activations.relu(x, config["max_value"], config["negative_slope"], config["threshold"])
+    return activations.activated(layer, x * layer.weights()[0])
 
 
 def _channel_range(layer: Layer, x: Tensor) -> Tensor:
@@ -65,8 +60,8 @@ _LAYERS: dict[str, Callable[..., Tensor]] = {
     "GroupNormalization": normalisation.group_norm,
     "Normalization": normalisation.normalization,
     "Rescaling": normalisation.rescaling,
-    "Activation": spatial.activated,
-    "ReLU": _relu,
+    "Activation": activations.activated,
+    "ReLU": activations.relu,
     "LeakyReLU": lambda layer, x: x.op("LeakyRelu", alpha=float(layer.config["negative_slope"])),
     "Softmax": lambda layer, x: activations.softmax(x, layer.config["axis"]),
     "MaxPooling": partial(spatial.pool, "MaxPool"),

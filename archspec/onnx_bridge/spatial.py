@@ -10,7 +10,7 @@ import numpy as np
 
 from archspec.data.samples import Array
 from archspec.graph.ops.weights import conv_transpose
-from archspec.onnx_bridge.activations import ACTIVATIONS
+from archspec.onnx_bridge.activations import activated
 from archspec.onnx_bridge.saved import Layer
 from archspec.onnx_bridge.tensors import Tensor
 
@@ -52,10 +52,6 @@ def _slid(layer: Layer, x: Tensor, kernel: Array, bias: list[Array]) -> Tensor:
 
 def _as_groups(depthwise_kernel: Array) -> Array:
     return depthwise_kernel.reshape(*depthwise_kernel.shape[:-2], 1, -1)
-
-
-def activated(layer: Layer, x: Tensor) -> Tensor:
-    return ACTIVATIONS[layer.config["activation"]](x)
 
 
 def convolution(layer: Layer, x: Tensor) -> Tensor:

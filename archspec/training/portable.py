@@ -1,4 +1,4 @@
-"""Restates the layers that ONNX's or LiteRT's converter refuses, in ops that both take."""
+"""Restates the layers that LiteRT's converter refuses, in ops that it takes."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ def _convolution(layer: Any, x: Any) -> Any:
     kernel, padding = _dilated_kernel(layer), layer.padding.upper()
     if padding == "CAUSAL":
         x, padding = tf.pad(x, [[0, 0], [len(kernel) - 1, 0], [0, 0]]), "VALID"
-    parts = layer.groups if layer.rank == 3 else 1  # below 3D, both formats have groups
+    parts = layer.groups if layer.rank == 3 else 1  # below 3D, LiteRT has groups
     pairs = zip(tf.split(x, parts, -1), np.split(kernel, parts, -1), strict=True)
     results = [tf.nn.convolution(*pair, layer.strides, padding) for pair in pairs]
     return _finished(layer, tf.concat(results, -1))
